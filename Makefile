@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+#
+#   make [KERNEL=RELEASE]    the module, the libraries and the tools, under build/
+#   make drivers             Intel and virtio drivers, rebuilt by pfq-omatic
+#   make demo [PCAP=FILE]    steered capture, shown in a VM
+#   make test                unit tests, then VM tests on each cached kernel
+#   make bench               instructions per packet, beside libpcap and AF_XDP
+#   make profile ONLY=ROWS   those rows of the benchmark, by function
+#   make lint                the linters
+#   make kernels             download the distribution's kernels into a cache
+
+JOBS ?= $(shell nproc)
+DRIVERS ?= ixgbe i40e igb e1000e virtio_net
+
+# Expanded late: on a new machine there is no kernel until one has been fetched.
+KERNEL ?= $(shell scripts/kernels default)
+GUEST = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list | tail -n 1),$(KERNEL))
+GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KERNEL))
+
+MODULE_DIR = $(CURDIR)/build/kernel/$(KERNEL)
+SUBMAKE = $(MAKE) --no-print-directory
+
+.PHONY: all user module drivers kernels lab demo test test-unit test-vm bench profile profiler lint clean
+.NOTPARALLEL:
+
+all: user module
+
+user:
+	@test -e build/cmake/build.ninja || cmake -S . -B build/cmake -G Ninja $(CMAKE_FLAGS)
+	@cmake --build build/cmake -j $(JOBS) --target $(or $(TARGETS),all)
+
+# Kbuild writes beside the sources, so it is given a folder of links to them.
+module:
+	@test -n "$(KERNEL)" || { echo "No kernel headers: install them, or run 'make kernels'." >&2; exit 1; }
+	@scripts/kernels build $(KERNEL) >/dev/null
+	@mkdir -p $(MODULE_DIR) && find $(MODULE_DIR) -xtype l -delete && cp -rsf $(CURDIR)/kernel/. $(MODULE_DIR)
+	@$(SUBMAKE) -j $(JOBS) -C $$(scripts/kernels build $(KERNEL)) M=$(MODULE_DIR) $(KBUILD_FLAGS) modules
+
+drivers: module $(DRIVERS:%=driver-%)
+
+driver-%:
+	@tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbuild $$(scripts/kernels build $(KERNEL)) \
+		--linux-source $$(scripts/kernels source $(KERNEL)) --module-dir $(MODULE_DIR) \
+		--work build/omatic/$(KERNEL) --output build/drivers/$(KERNEL) $*
+
+kernels:
+	@scripts/kernels fetch
+
+lab:
+	@scripts/deps build vm
+	@scripts/kernels fetch
+
+demo: lab
+	@$(SUBMAKE) user drivers KERNEL=$(GUEST) DRIVERS=igb TARGETS=demo
+	@tests/lab/boot --kernel $(GUEST) examples/demo/demo $(if $(PCAP),"$$(realpath -e -- "$$PCAP")")
+
+test: test-unit test-vm
+
+test-unit: lab
+	@$(SUBMAKE) user TARGETS=checks
+	@build/tests/unit-tests $(if $(ONLY),--gtest_filter="$$ONLY")
+
+test-vm: lab
+	@$(SUBMAKE) user TARGETS=checks
+	@set -e; for kernel in $(GUESTS); do \
+		$(SUBMAKE) drivers driver-tests/vm/testnic KERNEL=$$kernel; \
+		tests/lab/boot --kernel $$kernel --checks build/tests/vm-tests $(if $(ONLY),--gtest_filter="$$ONLY"); \
+	done
+
+driver-tests/vm/testnic:
+	@tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbuild $$(scripts/kernels build $(KERNEL)) \
+		--module-dir $(MODULE_DIR) --work build/omatic/$(KERNEL) --output build/tests/$(KERNEL) tests/vm/testnic
+
+profile: BENCH_FLAGS = --profile
+profile: profiler bench
+
+profiler:
+	@scripts/deps profile
+
+bench: lab
+	@$(SUBMAKE) user drivers KERNEL=$(GUEST) DRIVERS=igb TARGETS=bench
+	@tests/lab/boot --kernel $(GUEST) --count-instructions tests/bench/run $(BENCH_FLAGS) $(if $(ONLY),"$$ONLY")
+
+lint: lab
+	@scripts/deps lint
+	@scripts/lint
+
+clean:
+	rm -rf build
