@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef _PFQ_BATCH_H
+#define _PFQ_BATCH_H
+
+#include <linux/types.h>
+
+#define PFQ_BATCH_MAX	64	/* one bit of a word for each packet */
+
+extern unsigned int pfq_batch_len;
+
+/* Packets of one device, queue and direction, in order. The engine only reads the skbs. */
+struct pfq_batch {
+	struct pfq_port *port;
+	unsigned int count;
+	u16 queue;
+	bool outgoing;
+	bool exclusive;			/* result: the host gets only those in @to_host */
+	u64 to_host;			/* result: bit n is for packet n */
+	struct sk_buff *skb[PFQ_BATCH_MAX];
+	u64 time[PFQ_BATCH_MAX];	/* of arrival, or 0 if nobody asked for it */
+};
+
+static inline void pfq_batch_add(struct pfq_batch *batch, struct sk_buff *skb, u64 time)
+{
+	unsigned int index = batch->count++;
+
+	batch->skb[index] = skb;
+	batch->time[index] = time;
+}
+
+#endif

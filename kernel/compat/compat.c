@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "compat.h"
+
+#include "../driver.h"
+
+#ifndef PFQ_HAVE_NET_HOTDATA
+/* The list is not exported, but it is all that dev_nit_active() can find for this device. */
+static struct net_device unwatched = { .ptype_all = LIST_HEAD_INIT(unwatched.ptype_all) };
+
+bool pfq_has_global_sniffer(const struct net_device *dev)
+{
+	return dev_nit_active(&unwatched);
+}
+#endif
+
+#ifdef PFQ_HAVE_NAPI_ALLOC_SKB_GFP
+/* Here napi_alloc_skb() is an inline function, and this is what drivers call. */
+struct sk_buff *pfq___napi_alloc_skb(struct napi_struct *napi, unsigned int len, gfp_t gfp)
+{
+	if (gfp & (GFP_DMA | __GFP_DIRECT_RECLAIM))
+		return __napi_alloc_skb(napi, len, gfp);
+	return pfq_napi_alloc_skb(napi, len);
+}
+EXPORT_SYMBOL_GPL(pfq___napi_alloc_skb);
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Brings older kernels up to the newest. The PFQ_HAVE_ macros come from probes.c. */
+#ifndef _PFQ_COMPAT_H
+#define _PFQ_COMPAT_H
+
+#include <linux/netdevice.h>
+
+#include "probes.h"
+
+static inline bool pfq_has_tc_ingress(const struct net_device *dev)
+{
+#if defined(PFQ_HAVE_TCX)
+	return rcu_access_pointer(dev->tcx_ingress);
+#elif defined(CONFIG_NET_CLS_ACT)
+	return rcu_access_pointer(dev->miniq_ingress);
+#else
+	return false;
+#endif
+}
+
+static inline bool pfq_skb_frags_readable(const struct sk_buff *skb)
+{
+#ifdef PFQ_HAVE_UNREADABLE_FRAGS
+	return skb_frags_readable(skb);
+#else
+	return true;
+#endif
+}
+
+/* Whether a sniffer that is bound to no device would see this one's frames. */
+#ifdef PFQ_HAVE_NET_HOTDATA
+#include <net/hotdata.h>
+
+static inline bool pfq_has_global_sniffer(const struct net_device *dev)
+{
+	return !list_empty(&net_hotdata.ptype_all);
+}
+#else
+bool pfq_has_global_sniffer(const struct net_device *dev);
+#endif
+
+#ifdef PFQ_HAVE_NAPI_ALLOC_SKB_GFP
+typeof(__napi_alloc_skb) pfq___napi_alloc_skb;
+#endif
+
+#endif

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The build compiles this once for each PROBE_X, and defines PFQ_HAVE_X in
+ * probes.h if that succeeds. Distributions backport, so versions would mislead.
+ */
+#include <linux/netdevice.h>
+
+#if defined(PROBE_TCX)
+static_assert(sizeof_field(struct net_device, tcx_ingress));
+#elif defined(PROBE_UNREADABLE_FRAGS)
+static_assert(sizeof(&skb_frags_readable));
+#elif defined(PROBE_NET_HOTDATA)
+#include <net/hotdata.h>
+static_assert(sizeof_field(struct net_hotdata, ptype_all));
+#elif defined(PROBE_NAPI_ALLOC_SKB_GFP)
+static_assert(sizeof(&__napi_alloc_skb));
+#endif

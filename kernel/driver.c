@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The driver path: the functions that a rebuilt driver calls in place of the
+ * kernel's. Its poll function is wrapped too, so a batch and the use of the pool
+ * begin and end inside one poll, where the port, the NAPI context and the CPU
+ * cannot change. With no group on the device, each call goes straight through.
+ */
+#include "driver.h"
+
+#include <linux/etherdevice.h>
+#include <linux/export.h>
+
+#include "engine.h"
+#include "napi.h"
+#include "pool.h"
+
+struct poll {
+	struct napi_struct *napi;
+	struct net_device *dev;
+	struct pfq_pool *pool;
+	u16 queue_mapping;	/* of the batch's skbs */
+	u64 skip_gro;		/* bit n: packet n came by netif_receive_skb() */
+	struct pfq_batch batch;
+};
+
+static DEFINE_PER_CPU(struct poll, polls);
+static DEFINE_PER_CPU(struct poll *, active_poll);
+
+/* The caller's poll, if it is batching. A hard interrupt is not part of what it interrupted. */
+static __always_inline struct poll *current_poll(void)
+{
+	return likely(!in_hardirq()) ? this_cpu_read(active_poll) : NULL;
+}
+
+static void give_to_host(struct poll *poll, unsigned int index)
+{
+	struct sk_buff *skb = poll->batch.skb[index];
+
+	pfq_pool_finish(skb);
+	if (poll->skip_gro & BIT_ULL(index))
+		netif_receive_skb(skb);
+	else
+		napi_gro_receive(poll->napi, skb);
+}
+
+static noinline void flush(struct poll *poll)
+{
+	struct pfq_batch *batch = &poll->batch;
+	unsigned int i, count = batch->count, given = 0;
+	struct pfq_pool *pool = poll->pool;
+	bool exclusive;
+	u64 to_host;
+
+	batch->queue = pfq_skb_rx_queue(batch->skb[0]);
+	pfq_engine_run(batch);
+	exclusive = batch->exclusive;
+	to_host = exclusive ? batch->to_host : pfq_port_has_bystanders(batch->port) ? U64_MAX : 0;
+
+	/* The host may call into a rebuilt driver, which must then leave this batch alone. */
+	this_cpu_write(active_poll, NULL);
+	for (i = 0; i < count; i++) {
+		struct sk_buff *skb = batch->skb[i];
+
+		if (to_host & BIT_ULL(i) || (skb->pkt_type != PACKET_OTHERHOST && !exclusive)) {
+			give_to_host(poll, i);
+			given++;
+		} else {
+			pfq_pool_put(pool, skb);
+		}
+	}
+	this_cpu_write(active_poll, poll);
+
+	pfq_count(&this_cpu_ptr(batch->port->cpu)->kept_from_host, count - given);
+	batch->count = 0;
+	poll->skip_gro = 0;
+}
+
+static void add(struct poll *poll, struct sk_buff *skb, bool gro)
+{
+	struct pfq_batch *batch = &poll->batch;
+
+	if (batch->count >= pfq_batch_len || (batch->count && skb->queue_mapping != poll->queue_mapping))
+		flush(poll);
+	poll->queue_mapping = skb->queue_mapping;
+	if (!gro)
+		poll->skip_gro |= BIT_ULL(batch->count);
+	pfq_batch_add(batch, skb, pfq_port_clock(batch->port));
+}
+
+static void end_batching(struct poll *poll)
+{
+	if (poll->batch.count)
+		flush(poll);
+	this_cpu_write(active_poll, NULL);
+}
+
+static struct pfq_port *driver_port(const struct net_device *dev)
+{
+	struct pfq_port *port = pfq_port_find(dev);
+
+	return port && READ_ONCE(port->path) == PFQ_INGRESS_DRIVER ? port : NULL;
+}
+
+/* A budget of 0 is netpoll, which receives nothing and may have interrupted anything. */
+static int wrapped_poll(struct napi_struct *napi, int budget)
+{
+	struct poll *poll = this_cpu_ptr(&polls);
+	struct pfq_port *port;
+	pfq_poll_fn own_poll;
+	int work = 0;
+
+	rcu_read_lock();
+	own_poll = pfq_napi_own_poll(napi);
+	port = budget && !poll->napi && napi->napi_id >= MIN_NAPI_ID ? driver_port(napi->dev) : NULL;
+	if (WARN_ON_ONCE(!own_poll)) {
+		napi_complete(napi);
+	} else if (!port) {
+		work = own_poll(napi, budget);
+	} else {
+		poll->napi = napi;
+		poll->dev = napi->dev;
+		poll->pool = this_cpu_ptr(&pfq_pools);
+		poll->batch.port = port;
+		this_cpu_write(active_poll, poll);
+		work = own_poll(napi, budget);
+		end_batching(poll);
+		poll->napi = NULL;
+	}
+	rcu_read_unlock();
+	return work;
+}
+
+bool pfq_driver_is_rebuilt(const struct net_device *dev)
+{
+	const struct napi_struct *napi;
+	bool rebuilt = false;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(napi, &dev->napi_list, dev_list)
+		rebuilt |= napi->poll == wrapped_poll;
+	rcu_read_unlock();
+	return rebuilt;
+}
+
+/* Without memory for the wrapping, the context's packets are captured one by one. */
+void pfq_netif_napi_add_weight(struct net_device *dev, struct napi_struct *napi, pfq_poll_fn poll,
+			       int weight)
+{
+	netif_napi_add_weight(dev, napi, pfq_napi_remember(napi, dev, poll) ? poll : wrapped_poll,
+			      weight);
+}
+EXPORT_SYMBOL_GPL(pfq_netif_napi_add_weight);
+
+void pfq___netif_napi_del(struct napi_struct *napi)
+{
+	__netif_napi_del(napi);
+	pfq_napi_forget(napi);
+}
+EXPORT_SYMBOL_GPL(pfq___netif_napi_del);
+
+void pfq_free_netdev(struct net_device *dev)
+{
+	pfq_napi_forget_device(dev);
+	free_netdev(dev);
+}
+EXPORT_SYMBOL_GPL(pfq_free_netdev);
+
+/* After this another CPU may poll the context, so the batch goes first. */
+bool pfq_napi_complete_done(struct napi_struct *napi, int work_done)
+{
+	struct poll *poll = current_poll();
+
+	if (poll && poll->napi == napi)
+		end_batching(poll);
+	return napi_complete_done(napi, work_done);
+}
+EXPORT_SYMBOL_GPL(pfq_napi_complete_done);
+
+/* For a packet that no batch can take. Returns whether the host gets it; if not, it is gone. */
+static noinline bool capture_alone(struct sk_buff *skb)
+{
+	struct pfq_port *port;
+	bool to_host = true;
+
+	pfq_pool_finish(skb);
+	local_bh_disable();
+	rcu_read_lock();
+	port = pfq_port_find(skb->dev);
+	if (port && pfq_driver_has_seen(port, skb) && !pfq_engine_receive(port, skb)) {
+		pfq_count(&this_cpu_ptr(port->cpu)->kept_from_host, 1);
+		consume_skb(skb);
+		to_host = false;
+	}
+	rcu_read_unlock();
+	local_bh_enable();
+	return to_host;
+}
+
+static noinline gro_result_t gro_receive_unbatched(struct napi_struct *napi, struct sk_buff *skb)
+{
+	skb_mark_napi_id(skb, napi);
+	return capture_alone(skb) ? napi_gro_receive(napi, skb) : GRO_CONSUMED;
+}
+
+static noinline gro_result_t gro_receive_batched(struct poll *poll, struct sk_buff *skb)
+{
+	add(poll, skb, true);
+	return GRO_NORMAL;
+}
+
+/* Whatever is not the usual case is a tail call, so that this needs no stack frame. */
+gro_result_t pfq_napi_gro_receive(struct napi_struct *napi, struct sk_buff *skb)
+{
+	struct poll *poll = this_cpu_read(active_poll);
+
+	if (!poll && !pfq_port_may_exist(skb->dev))
+		return napi_gro_receive(napi, skb);
+	if (unlikely(!poll || poll->napi != napi || poll->dev != skb->dev))
+		return gro_receive_unbatched(napi, skb);
+	if (unlikely(poll->batch.count >= pfq_batch_len || skb->queue_mapping != poll->queue_mapping ||
+		     READ_ONCE(poll->batch.port->packet_clock)))
+		return gro_receive_batched(poll, skb);
+	pfq_batch_add(&poll->batch, skb, 0);
+	return GRO_NORMAL;
+}
+EXPORT_SYMBOL_GPL(pfq_napi_gro_receive);
+
+/* The frame is all in pages, with its Ethernet header not yet looked at. */
+gro_result_t pfq_napi_gro_frags(struct napi_struct *napi)
+{
+	struct sk_buff *skb = napi->skb;
+
+	if (!pfq_port_may_exist(skb->dev) || !pskb_may_pull(skb, ETH_HLEN))
+		return napi_gro_frags(napi);
+	napi->skb = NULL;
+	skb->protocol = eth_type_trans(skb, skb->dev);
+	return pfq_napi_gro_receive(napi, skb);
+}
+EXPORT_SYMBOL_GPL(pfq_napi_gro_frags);
+
+int pfq_netif_receive_skb(struct sk_buff *skb)
+{
+	struct poll *poll = this_cpu_read(active_poll);
+
+	if (likely(poll && poll->dev == skb->dev)) {
+		skb_mark_napi_id(skb, poll->napi);
+		add(poll, skb, false);
+		return NET_RX_SUCCESS;
+	}
+	if (pfq_port_may_exist(skb->dev) && !capture_alone(skb))
+		return NET_RX_SUCCESS;
+	return netif_receive_skb(skb);
+}
+EXPORT_SYMBOL_GPL(pfq_netif_receive_skb);
+
+void pfq_netif_receive_skb_list(struct list_head *skbs)
+{
+	struct sk_buff *skb, *next;
+
+	list_for_each_entry_safe(skb, next, skbs, list) {
+		if (pfq_port_may_exist(skb->dev)) {
+			skb_list_del_init(skb);
+			pfq_netif_receive_skb(skb);
+		}
+	}
+	netif_receive_skb_list(skbs);
+}
+EXPORT_SYMBOL_GPL(pfq_netif_receive_skb_list);
+
+/* A size of 0 means a buffer from kmalloc(), which is the kernel's business. */
+static __always_inline struct pfq_pool *pool_for_build(unsigned int size)
+{
+	struct poll *poll = current_poll();
+
+	return poll && size && pfq_pool_has_spare(poll->pool) ? poll->pool : NULL;
+}
+
+struct sk_buff *pfq_napi_build_skb(void *data, unsigned int size)
+{
+	struct pfq_pool *pool = pool_for_build(size);
+
+	return pool ? pfq_pool_build(pool, data, size) : napi_build_skb(data, size);
+}
+EXPORT_SYMBOL_GPL(pfq_napi_build_skb);
+
+struct sk_buff *pfq_build_skb(void *data, unsigned int size)
+{
+	struct pfq_pool *pool = pool_for_build(size);
+
+	return pool ? pfq_pool_build(pool, data, size) : build_skb(data, size);
+}
+EXPORT_SYMBOL_GPL(pfq_build_skb);
+
+static struct sk_buff *alloc_from_pool(struct net_device *dev, unsigned int headroom,
+				       unsigned int len)
+{
+	struct poll *poll = current_poll();
+
+	return poll ? pfq_pool_alloc(poll->pool, dev, headroom, len) : NULL;
+}
+
+struct sk_buff *pfq___netdev_alloc_skb(struct net_device *dev, unsigned int len, gfp_t gfp)
+{
+	struct sk_buff *skb = gfp & GFP_DMA ? NULL : alloc_from_pool(dev, NET_SKB_PAD, len);
+
+	return skb ?: __netdev_alloc_skb(dev, len, gfp);
+}
+EXPORT_SYMBOL_GPL(pfq___netdev_alloc_skb);
+
+struct sk_buff *pfq_napi_alloc_skb(struct napi_struct *napi, unsigned int len)
+{
+	return alloc_from_pool(napi->dev, NET_SKB_PAD + NET_IP_ALIGN, len) ?: napi_alloc_skb(napi, len);
+}
+EXPORT_SYMBOL_GPL(pfq_napi_alloc_skb);

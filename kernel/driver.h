@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef _PFQ_DRIVER_H
+#define _PFQ_DRIVER_H
+
+#include <net/busy_poll.h>
+
+#include "port.h"
+
+/*
+ * On the driver path, the packets of a NAPI poll have been through the engine
+ * before the tap sees them. Any others, as from netif_rx(), are left to the tap.
+ */
+static inline bool pfq_driver_has_seen(const struct pfq_port *port, const struct sk_buff *skb)
+{
+	return READ_ONCE(port->path) == PFQ_INGRESS_DRIVER && skb->napi_id >= MIN_NAPI_ID;
+}
+
+bool pfq_driver_is_rebuilt(const struct net_device *dev);
+
+/* What pfq-omatic puts in place of the kernel's functions of the same names. */
+typeof(netif_napi_add_weight) pfq_netif_napi_add_weight;
+typeof(__netif_napi_del) pfq___netif_napi_del;
+typeof(free_netdev) pfq_free_netdev;
+typeof(napi_complete_done) pfq_napi_complete_done;
+typeof(napi_gro_receive) pfq_napi_gro_receive;
+typeof(napi_gro_frags) pfq_napi_gro_frags;
+typeof(netif_receive_skb) pfq_netif_receive_skb;
+typeof(netif_receive_skb_list) pfq_netif_receive_skb_list;
+typeof(napi_build_skb) pfq_napi_build_skb;
+typeof(build_skb) pfq_build_skb;
+typeof(__netdev_alloc_skb) pfq___netdev_alloc_skb;
+typeof(napi_alloc_skb) pfq_napi_alloc_skb;
+
+#endif

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Where the receive paths meet: each packet of a batch through each group's program. */
+#include "engine.h"
+
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+
+#include "counter.h"
+#include "deliver.h"
+
+unsigned int pfq_batch_len __read_mostly = PFQ_BATCH_MAX;
+module_param_named(batch_len, pfq_batch_len, uint, 0444);
+MODULE_PARM_DESC(batch_len, "Most packets in a batch, 1 to 64 (default 64)");
+
+/* A group as it stands for the length of one batch. */
+struct stage {
+	struct pfq_context context;
+	struct pfq_group *group;
+	struct pfq_group_cpu *stats;
+	const struct pfq_filter *filter;
+	u16 id;
+};
+
+struct engine {
+	struct pfq_machine machine;
+	struct pfq_outbox outbox;
+	struct pfq_frame frames[PFQ_BATCH_MAX];
+	struct stage stages[PFQ_MAX_DEVICE_GROUPS];
+	struct pfq_batch spare;
+	u8 heads[PFQ_BATCH_MAX][PFQ_REBUILT_HEAD];
+};
+
+static DEFINE_PER_CPU_READ_MOSTLY(struct engine *, engines);
+
+/* Returns the end of the stages. */
+static struct stage *set_stages(struct engine *engine, struct pfq_batch *batch)
+{
+	enum pfq_direction direction = batch->outgoing ? PFQ_DIRECTION_OUT : PFQ_DIRECTION_IN;
+	struct stage *stage = engine->stages;
+	const struct pfq_feed *feed;
+
+	batch->exclusive = false;
+	list_for_each_entry_rcu(feed, &batch->port->feeds, port_node) {
+		struct pfq_group *group = feed->group;
+		const struct pfq_program *program;
+
+		if (!(group->direction & direction) || !pfq_feed_takes_queue(feed, batch->queue))
+			continue;
+		program = rcu_dereference(group->program);
+		batch->exclusive |= group->host == PFQ_HOST_EXCLUSIVE || pfq_program_uses_host(program);
+
+		stage->group = group;
+		stage->id = group->id;
+		stage->stats = this_cpu_ptr(group->cpu);
+		stage->filter = rcu_dereference(group->filter);
+		stage->context.program = program ? &program->verified : NULL;
+		stage->context.shared = &group->shared;
+		stage->context.local = &stage->stats->local;
+
+		/* The walk may meet both a feed that is going and the one that replaces it. */
+		if (++stage == engine->stages + ARRAY_SIZE(engine->stages))
+			break;
+	}
+	return stage;
+}
+
+static __always_inline bool offer(struct engine *engine, const struct stage *stage,
+				  const struct pfq_frame *frame, unsigned int index,
+				  unsigned int seat, bool alone)
+{
+	struct pfq_target __percpu *targets = READ_ONCE(stage->group->seats[seat]);
+
+	if (unlikely(!targets))
+		return false;
+	pfq_outbox_offer(&engine->outbox, this_cpu_ptr(targets), stage->filter, frame, index,
+			 &engine->machine.verdict.labels, alone);
+	return true;
+}
+
+static noinline bool offer_to_all(struct engine *engine, const struct stage *stage,
+				  const struct pfq_roster *roster, unsigned int index)
+{
+	bool offered = false;
+	unsigned int word;
+	u64 seats;
+
+	for (word = 0; word < ARRAY_SIZE(roster->seated); word++)
+		for (seats = READ_ONCE(roster->seated[word]); seats; seats &= seats - 1)
+			offered |= offer(engine, stage, &engine->frames[index], index,
+					 word * 64 + __ffs64(seats), false);
+	return offered;
+}
+
+/* Returns whether any member was there to be offered the packet. */
+static __always_inline bool route(struct engine *engine, const struct stage *stage,
+				  const struct pfq_frame *frame, unsigned int index, bool alone)
+{
+	const struct pfq_verdict *verdict = &engine->machine.verdict;
+	const struct pfq_roster *roster = READ_ONCE(stage->group->rosters[verdict->labels.class_id]);
+	unsigned int seat;
+
+	if (unlikely(!roster || !pfq_roster_count(roster)))
+		return false;
+	if (likely(verdict->route == PFQ_ROUTE_HASH)) {
+		seat = pfq_roster_pick(roster, verdict->labels.hash);
+	} else {
+		seat = READ_ONCE(roster->sole) - 1;
+		if (seat >= PFQ_MAX_MEMBERS)
+			return offer_to_all(engine, stage, roster, index);
+	}
+	return offer(engine, stage, frame, index, seat, alone);
+}
+
+static __always_inline void run_stage(struct engine *engine, const struct stage *stage,
+				      struct pfq_batch *batch, const struct pfq_frame *frame,
+				      unsigned int index, bool alone)
+{
+	struct pfq_machine *machine = &engine->machine;
+
+	pfq_verdict_start(&machine->verdict, stage->id);
+	if (stage->context.program && !pfq_run_fused(machine, &stage->context, frame)) {
+		bool passed = pfq_run(machine, &stage->context);
+
+		if (unlikely(machine->verdict.to_host) && !batch->outgoing) {
+			batch->to_host |= BIT_ULL(index);
+			pfq_count(&stage->stats->to_host, 1);
+		}
+		if (!passed) {
+			pfq_count(&stage->stats->dropped, 1);
+			return;
+		}
+	}
+	if (likely(route(engine, stage, frame, index, alone)))
+		pfq_count(&stage->stats->steered, 1);
+	else
+		pfq_count(&stage->stats->unclaimed, 1);
+}
+
+/* Compiled twice: with the constant @alone there is one stage, and the frames are Ethernet. */
+static __always_inline void run_stages(struct engine *engine, const struct stage *end,
+				       struct pfq_batch *batch, bool alone)
+{
+	bool ethernet = alone || pfq_dev_is_ethernet(batch->port->dev);
+	struct pfq_frame *frame = engine->frames;
+	unsigned int i, count = batch->count;
+
+	for (i = 0; i < count; i++, frame++) {
+		const struct stage *stage = engine->stages;
+
+		pfq_skb_view(batch->skb[i], ethernet, frame, engine->heads[i]);
+		pfq_parser_start(&engine->machine.parser, frame);
+		engine->outbox.serial++;
+		do {
+			run_stage(engine, stage, batch, frame, i, alone);
+		} while (!alone && ++stage < end);
+	}
+}
+
+void pfq_engine_run(struct pfq_batch *batch)
+{
+	struct engine *engine = this_cpu_read(engines);
+	const struct stage *end = set_stages(engine, batch);
+
+	lockdep_assert_in_softirq();
+	pfq_count(&this_cpu_ptr(batch->port->cpu)->packets, batch->count);
+	batch->to_host = 0;
+	if (end == engine->stages)
+		return;
+
+	pfq_outbox_start(&engine->outbox, batch);
+	if (end == engine->stages + 1 && pfq_dev_is_ethernet(batch->port->dev))
+		run_stages(engine, end, batch, true);
+	else
+		run_stages(engine, end, batch, false);
+	pfq_outbox_finish(&engine->outbox);
+}
+
+struct pfq_batch *pfq_engine_spare_batch(struct pfq_port *port, u16 queue)
+{
+	struct pfq_batch *batch = &this_cpu_read(engines)->spare;
+
+	batch->port = port;
+	batch->queue = queue;
+	batch->outgoing = false;
+	batch->count = 0;
+	return batch;
+}
+
+bool pfq_engine_receive(struct pfq_port *port, struct sk_buff *skb)
+{
+	struct pfq_batch *batch = pfq_engine_spare_batch(port, pfq_skb_rx_queue(skb));
+
+	pfq_batch_add(batch, skb, 0);
+	pfq_engine_run(batch);
+	return !batch->exclusive || batch->to_host;
+}
+
+void pfq_engine_outgoing(struct pfq_port *port, struct sk_buff *skb)
+{
+	struct pfq_batch *batch = pfq_engine_spare_batch(port, skb_get_queue_mapping(skb));
+
+	batch->outgoing = true;
+	pfq_batch_add(batch, skb, 0);
+	pfq_engine_run(batch);
+}
+
+size_t pfq_engine_size(void)
+{
+	return sizeof(struct engine);
+}
+
+int __init pfq_engine_init(void)
+{
+	int cpu;
+
+	if (!pfq_batch_len || pfq_batch_len > PFQ_BATCH_MAX) {
+		pr_err("batch_len=%u is impossible; choose from 1 to %u\n", pfq_batch_len, PFQ_BATCH_MAX);
+		return -EINVAL;
+	}
+	for_each_possible_cpu(cpu) {
+		per_cpu(engines, cpu) = kvzalloc_node(sizeof(struct engine), GFP_KERNEL, cpu_to_node(cpu));
+		if (!per_cpu(engines, cpu)) {
+			pfq_engine_exit();
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+void pfq_engine_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		kvfree(per_cpu(engines, cpu));
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef _PFQ_ENGINE_H
+#define _PFQ_ENGINE_H
+
+#include "batch.h"
+#include "port.h"
+#include "skb.h"
+
+/*
+ * These are called under RCU with bottom halves off, and not from a hard
+ * interrupt. They never call into the network stack, so they are not re-entered.
+ */
+
+/* Runs the port's groups on the batch, and delivers to their sockets. */
+void pfq_engine_run(struct pfq_batch *batch);
+
+/* An empty batch, to fill and run before anything else can happen on this CPU. */
+struct pfq_batch *pfq_engine_spare_batch(struct pfq_port *port, u16 queue);
+
+/* A batch of one. Returns whether the host may have the packet. */
+bool pfq_engine_receive(struct pfq_port *port, struct sk_buff *skb);
+void pfq_engine_outgoing(struct pfq_port *port, struct sk_buff *skb);
+
+static inline u64 pfq_port_clock(const struct pfq_port *port)
+{
+	return READ_ONCE(port->packet_clock) ? ktime_get_real_ns() : 0;
+}
+
+size_t pfq_engine_size(void);
+int pfq_engine_init(void);
+void pfq_engine_exit(void);
+
+#endif

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "group.h"
+
+#include <linux/random.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "counter.h"
+#include "netns.h"
+#include "port.h"
+#include "source.h"
+
+struct pfq_group *pfq_group_find(const struct net *net, s32 id)
+{
+	pfq_config_assert();
+	return id < 0 ? NULL : xa_load(&pfq_net(net)->groups, id);
+}
+
+/* From the top, away from the small numbers that people agree on. */
+static s32 free_id(const struct net *net)
+{
+	s32 id = PFQ_MAX_GROUP_ID;
+
+	while (pfq_group_find(net, id))
+		id--;
+	return id;
+}
+
+static int need_admin(const struct pfq_socket *socket, struct pfq_error *err)
+{
+	if (pfq_socket_is_admin(socket))
+		return 0;
+	return pfq_refuse(err, -EPERM,
+			  "an exclusive group, or a program that uses kernel, takes traffic from the host and needs CAP_NET_ADMIN; run as root or grant that capability");
+}
+
+static void apply_settings(struct pfq_group *group, const struct pfq_req_join *settings)
+{
+	bool named = settings->group != PFQ_GROUP_ANY;
+
+	group->policy = settings->policy ?: named ? PFQ_POLICY_SHARED : PFQ_POLICY_RESTRICTED;
+	group->direction = settings->direction ?: PFQ_DIRECTION_IN;
+	group->host = settings->host ?: PFQ_HOST_KEEPS;
+	group->ingress = settings->ingress;
+	group->key = settings->key ?: get_random_u64();
+	pfq_key_expand(&group->shared.key, group->key);
+}
+
+static void free_group(struct pfq_group *group)
+{
+	unsigned int class_id;
+
+	for (class_id = 0; class_id < PFQ_CLASSES; class_id++)
+		kvfree(group->rosters[class_id]);
+	put_pid(group->creator);
+	free_percpu(group->cpu);
+	kvfree(group);
+}
+
+struct pfq_group *pfq_group_create(const struct pfq_socket *creator, const struct pfq_req_join *settings,
+				   struct pfq_error *err)
+{
+	s32 id = settings->group == PFQ_GROUP_ANY ? free_id(creator->net) : settings->group;
+	struct pfq_group *group;
+	int ret = 0;
+
+	if (id < 0)
+		ret = pfq_refuse(err, -ENOSPC, "every group id is in use");
+	else if (settings->host == PFQ_HOST_EXCLUSIVE)
+		ret = need_admin(creator, err);
+	if (ret)
+		return ERR_PTR(ret);
+
+	group = kvzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
+	if (!group)
+		return ERR_PTR(-ENOMEM);
+	group->id = id;
+	group->net = creator->net;
+	group->owner = creator->file->f_cred->euid;
+	group->creator = get_pid(task_tgid(current));
+	INIT_LIST_HEAD(&group->members);
+	INIT_LIST_HEAD(&group->bindings);
+	INIT_LIST_HEAD(&group->feeds);
+	apply_settings(group, settings);
+
+	group->cpu = alloc_percpu_gfp(struct pfq_group_cpu, GFP_KERNEL_ACCOUNT);
+	ret = group->cpu ? xa_insert(&pfq_net(group->net)->groups, id, group, GFP_KERNEL) : -ENOMEM;
+	if (ret) {
+		free_group(group);
+		return ERR_PTR(ret);
+	}
+	return group;
+}
+
+static void release(struct pfq_retired *retired)
+{
+	struct pfq_group *group = container_of(retired, struct pfq_group, retired);
+
+	pfq_program_free(pfq_config_dereference(group->program));
+	kvfree(pfq_config_dereference(group->filter));
+	free_group(group);
+}
+
+void pfq_group_destroy(struct pfq_group *group)
+{
+	pfq_source_unbind_all(group);
+	xa_erase(&pfq_net(group->net)->groups, group->id);
+	pfq_config_retire(&group->retired, release);
+}
+
+bool pfq_group_is_exclusive(const struct pfq_group *group)
+{
+	return group->host == PFQ_HOST_EXCLUSIVE ||
+	       pfq_program_uses_host(pfq_config_dereference(group->program));
+}
+
+int pfq_group_may_change(const struct pfq_group *group, const struct pfq_socket *socket,
+			 struct pfq_error *err)
+{
+	if (pfq_group_is_exclusive(group))
+		return need_admin(socket, err);
+	if (uid_eq(group->owner, socket->file->f_cred->euid) || pfq_socket_is_admin(socket))
+		return 0;
+	return pfq_refuse(err, -EPERM,
+			  "group %u belongs to user %u; change it as that user or with CAP_NET_ADMIN",
+			  group->id, from_kuid_munged(current_user_ns(), group->owner));
+}
+
+int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *socket,
+			  struct pfq_program *program, struct pfq_error *err)
+{
+	int ret = pfq_program_uses_host(program) ? need_admin(socket, err) : 0;
+
+	if (ret)
+		return ret;
+	pfq_program_install(&group->program, program);
+	pfq_port_refresh_group(group);
+	return 0;
+}
+
+void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *stats)
+{
+	const struct pfq_feed *feed;
+
+	memset(stats, 0, sizeof(*stats));
+	stats->dropped = pfq_total(&group->cpu->dropped);
+	stats->unclaimed = pfq_total(&group->cpu->unclaimed);
+	stats->steered = pfq_total(&group->cpu->steered);
+	stats->seen = stats->dropped + stats->unclaimed + stats->steered;
+	stats->to_host = pfq_total(&group->cpu->to_host);
+	stats->stray_fragments = pfq_total(&group->cpu->local.stray_fragments);
+	stats->members = group->nr_members;
+	stats->exclusive = pfq_group_is_exclusive(group);
+	list_for_each_entry(feed, &group->feeds, group_node) {
+		stats->devices++;
+		stats->paths |= BIT(feed->port->path);
+	}
+}

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Requests are copied in once, and user memory is never touched under a lock. */
+#include "ioctl.h"
+
+#include <linux/nospec.h>
+#include <linux/uaccess.h>
+
+#include "join.h"
+#include "member.h"
+#include "source.h"
+
+union request {
+	struct pfq_request head;
+	struct pfq_req_rx_setup rx_setup;
+	struct pfq_req_join join;
+	struct pfq_req_leave leave;
+	struct pfq_req_member member;
+	struct pfq_req_bind bind;
+	struct pfq_req_program program;
+	struct pfq_req_filter filter;
+	struct pfq_req_stats stats;
+};
+
+static int unknown_field(struct pfq_error *err)
+{
+	return pfq_refuse(err, -EINVAL,
+			  "the request sets a field that this module does not know; update the module");
+}
+
+static struct pfq_member *membership(const struct pfq_socket *socket, s32 id, struct pfq_error *err)
+{
+	return pfq_member_find(socket, id) ?:
+	       ERR_PTR(pfq_refuse(err, -ENOENT, "the socket is not in group %d; join it first", id));
+}
+
+static struct pfq_group *group_to_change(const struct pfq_socket *socket, s32 id,
+					 struct pfq_error *err)
+{
+	struct pfq_member *member = membership(socket, id, err);
+	int ret = PTR_ERR_OR_ZERO(member) ?: pfq_group_may_change(member->group, socket, err);
+
+	return ret ? ERR_PTR(ret) : member->group;
+}
+
+static int rx_setup(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	return pfq_socket_setup_rx(socket, &r->rx_setup, err);
+}
+
+static int join(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	return r->join.reserved ? unknown_field(err) : pfq_join(socket, &r->join, err);
+}
+
+static int leave(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	struct pfq_member *member;
+
+	if (r->leave.reserved)
+		return unknown_field(err);
+	pfq_config_lock();
+	member = membership(socket, r->leave.group, err);
+	if (!IS_ERR(member))
+		pfq_member_leave(member);
+	pfq_config_unlock();
+	return PTR_ERR_OR_ZERO(member);
+}
+
+static int set_member(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	struct pfq_member *member;
+	int ret;
+
+	pfq_config_lock();
+	member = membership(socket, r->member.group, err);
+	ret = PTR_ERR_OR_ZERO(member) ?: pfq_member_set(member, r->member.classes ?: member->classes,
+							r->member.weight ?: member->weight, err);
+	if (!ret)
+		pfq_config_wait_at_unlock();
+	pfq_config_unlock();
+	return ret;
+}
+
+static int bind_one(struct pfq_group *group, const struct pfq_source *source, struct pfq_error *err)
+{
+	return pfq_source_bind(group, source, 1, err);
+}
+
+static int change_source(struct pfq_socket *socket, const struct pfq_req_bind *request,
+			 typeof(pfq_source_unbind) change, struct pfq_error *err)
+{
+	struct pfq_group *group;
+	int ret;
+
+	if (request->reserved)
+		return unknown_field(err);
+	pfq_config_lock();
+	group = group_to_change(socket, request->group, err);
+	ret = PTR_ERR_OR_ZERO(group) ?: change(group, &request->source, err);
+	if (!ret)
+		pfq_config_wait_at_unlock();
+	pfq_config_unlock();
+	return ret;
+}
+
+static int bind(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	return change_source(socket, &r->bind, bind_one, err);
+}
+
+static int unbind(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	return change_source(socket, &r->bind, pfq_source_unbind, err);
+}
+
+static int set_program(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	struct pfq_program *program = pfq_program_load(r->program.program, r->program.program_len, err);
+	struct pfq_group *group;
+	int ret;
+
+	if (IS_ERR(program))
+		return PTR_ERR(program);
+	pfq_config_lock();
+	group = group_to_change(socket, r->program.group, err);
+	ret = PTR_ERR_OR_ZERO(group) ?: pfq_group_set_program(group, socket, program, err);
+	pfq_config_unlock();
+	if (ret)
+		pfq_program_free(program);
+	return ret;
+}
+
+static int group_filter(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	struct pfq_filter *filter = pfq_filter_load(r->filter.filter, r->filter.filter_len, err);
+	struct pfq_group *group;
+
+	if (IS_ERR(filter))
+		return PTR_ERR(filter);
+	pfq_config_lock();
+	group = group_to_change(socket, r->filter.group, err);
+	if (IS_ERR(group))
+		kvfree(filter);
+	else
+		pfq_filter_install(&group->filter, filter);
+	pfq_config_unlock();
+	return PTR_ERR_OR_ZERO(group);
+}
+
+static int socket_filter(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	struct pfq_filter *filter;
+
+	if (r->filter.group)
+		return unknown_field(err);
+	filter = pfq_filter_load(r->filter.filter, r->filter.filter_len, err);
+	if (IS_ERR(filter))
+		return PTR_ERR(filter);
+	pfq_config_lock();
+	pfq_filter_install(&socket->filter, filter);
+	pfq_config_unlock();
+	return 0;
+}
+
+static int put_stats(const struct pfq_req_stats *request, const void *stats, size_t size,
+		     struct pfq_error *err)
+{
+	void __user *to = u64_to_user_ptr(request->stats);
+	size_t known = min_t(size_t, size, request->length);
+
+	if (request->length > PAGE_SIZE)
+		return pfq_refuse(err, -E2BIG, "no statistics take %u bytes", request->length);
+	if (copy_to_user(to, stats, known) || clear_user(to + known, request->length - known))
+		return -EFAULT;
+	return 0;
+}
+
+static int group_stats(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	struct pfq_group_stats stats;
+	struct pfq_group *group;
+
+	mutex_lock(&pfq_config_mutex);
+	group = pfq_group_find(socket->net, r->stats.group);
+	if (group)
+		pfq_group_get_stats(group, &stats);
+	mutex_unlock(&pfq_config_mutex);
+	if (!group)
+		return pfq_refuse(err, -ENOENT, "there is no group %d in this network namespace",
+				  r->stats.group);
+	return put_stats(&r->stats, &stats, sizeof(stats), err);
+}
+
+static int socket_stats(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	struct pfq_socket_stats stats;
+
+	if (r->stats.group)
+		return unknown_field(err);
+	pfq_socket_get_stats(socket, &stats);
+	return put_stats(&r->stats, &stats, sizeof(stats), err);
+}
+
+static const struct handler {
+	size_t size;
+	int (*run)(struct pfq_socket *socket, const union request *r, struct pfq_error *err);
+} handlers[] = {
+	[_IOC_NR(PFQ_IOC_RX_SETUP)] = { sizeof(struct pfq_req_rx_setup), rx_setup },
+	[_IOC_NR(PFQ_IOC_JOIN)] = { sizeof(struct pfq_req_join), join },
+	[_IOC_NR(PFQ_IOC_LEAVE)] = { sizeof(struct pfq_req_leave), leave },
+	[_IOC_NR(PFQ_IOC_SET_MEMBER)] = { sizeof(struct pfq_req_member), set_member },
+	[_IOC_NR(PFQ_IOC_BIND)] = { sizeof(struct pfq_req_bind), bind },
+	[_IOC_NR(PFQ_IOC_UNBIND)] = { sizeof(struct pfq_req_bind), unbind },
+	[_IOC_NR(PFQ_IOC_SET_PROGRAM)] = { sizeof(struct pfq_req_program), set_program },
+	[_IOC_NR(PFQ_IOC_GROUP_FILTER)] = { sizeof(struct pfq_req_filter), group_filter },
+	[_IOC_NR(PFQ_IOC_SOCKET_FILTER)] = { sizeof(struct pfq_req_filter), socket_filter },
+	[_IOC_NR(PFQ_IOC_GROUP_STATS)] = { sizeof(struct pfq_req_stats), group_stats },
+	[_IOC_NR(PFQ_IOC_SOCKET_STATS)] = { sizeof(struct pfq_req_stats), socket_stats },
+};
+
+static const struct handler *handler_for(unsigned int command)
+{
+	unsigned int nr = _IOC_NR(command);
+
+	if (command != _IO(PFQ_IOC_TYPE, nr) || nr >= ARRAY_SIZE(handlers))
+		return NULL;
+	nr = array_index_nospec(nr, ARRAY_SIZE(handlers));
+	return handlers[nr].run ? &handlers[nr] : NULL;
+}
+
+static int dispatch(struct pfq_socket *socket, unsigned int command, const struct pfq_request *head,
+		    void __user *argument, struct pfq_error *err)
+{
+	const struct handler *handler = handler_for(command);
+	union request request;
+	int ret;
+
+	if (head->size < sizeof(*head) || head->size > PAGE_SIZE)
+		return pfq_refuse(err, -EINVAL, "no request has a size of %u", head->size);
+	if (!handler)
+		return pfq_refuse(err, -ENOTTY, "this module does not know request %u; update the module",
+				  _IOC_NR(command));
+	ret = copy_struct_from_user(&request, handler->size, argument, head->size);
+	if (ret == -E2BIG || head->reserved)
+		return unknown_field(err);
+	return ret ?: handler->run(socket, &request, err);
+}
+
+/* These two can happen anywhere, and where they happened does not help. */
+static void explain(int code, struct pfq_error *err)
+{
+	if (code == -ENOMEM)
+		strscpy(err->text, "the kernel, or this cgroup, is out of memory", sizeof(err->text));
+	else if (code == -EFAULT)
+		strscpy(err->text, "the request points to memory that is not there", sizeof(err->text));
+}
+
+long pfq_ioctl(struct pfq_socket *socket, unsigned int command, void __user *argument)
+{
+	struct pfq_error err = {};
+	struct pfq_request head;
+	int ret;
+
+	if (_IOC_TYPE(command) != PFQ_IOC_TYPE)
+		return -ENOTTY;
+	if (command == PFQ_IOC_WAKE) {
+		if (argument)
+			return -EINVAL;
+		pfq_socket_notify(socket, PFQ_NOTICE_WAKE);
+		return 0;
+	}
+	if (copy_from_user(&head, argument, sizeof(head)))
+		return -EFAULT;
+
+	ret = dispatch(socket, command, &head, argument, &err);
+	if (ret >= 0 || !head.message)
+		return ret;
+	if (!err.text[0])
+		explain(ret, &err);
+	return copy_to_user(u64_to_user_ptr(head.message), &err, sizeof(err)) ? -EFAULT : ret;
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef _PFQ_JOIN_H
+#define _PFQ_JOIN_H
+
+#include "socket.h"
+
+/* Returns the group's id. Takes the configuration lock. */
+int pfq_join(struct pfq_socket *socket, const struct pfq_req_join *request, struct pfq_error *err);
+
+#endif

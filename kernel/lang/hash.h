@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The steering hash. It multiplies keyed words and folds the 128-bit product,
+ * which spreads regular input as evenly as random input in a few instructions.
+ * The key keeps a sender from aiming at one worker; it is not cryptography.
+ */
+#ifndef _PFQ_LANG_HASH_H
+#define _PFQ_LANG_HASH_H
+
+#include "parse.h"
+
+struct pfq_key {
+	u64 word[4];
+};
+
+/* A bijection in which each input bit reaches every output bit. */
+static inline u64 pfq_scramble(u64 x)
+{
+	x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ULL;
+	x = (x ^ x >> 27) * 0x94d049bb133111ebULL;
+	return x ^ x >> 31;
+}
+
+static inline void pfq_key_expand(struct pfq_key *key, u64 seed)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(key->word); i++)
+		key->word[i] = pfq_scramble(seed + (i + 1) * 0x9e3779b97f4a7c15ULL);
+}
+
+static inline u64 pfq_fold(u64 a, u64 b)
+{
+	__uint128_t product = (__uint128_t)a * b;
+
+	return (u64)product ^ (u64)(product >> 64);
+}
+
+static inline u64 pfq_hash(const struct pfq_key *key, u64 a, u64 b, u64 c)
+{
+	u64 first = pfq_fold(a ^ key->word[0], b ^ key->word[1]);
+
+	return pfq_fold(first ^ key->word[2], c ^ key->word[3]);
+}
+
+/* The same for @a and @b in either order. */
+static inline u64 pfq_hash_pair(const struct pfq_key *key, u64 a, u64 b, u64 c)
+{
+	return pfq_hash(key, min(a, b), max(a, b), c);
+}
+
+/* An address in one word. An IPv4 one leaves the top half free. */
+static inline u64 pfq_addr_word(const struct pfq_key *key, const struct pfq_headers *h,
+				const struct pfq_addr *addr)
+{
+	if (likely(h->ethertype == PFQ_ETH_IP4))
+		return addr->low;
+	return pfq_hash(key, addr->high, addr->low, 0);
+}
+
+/* Of a connection, from its two address words. */
+static inline u64 pfq_hash_flow(const struct pfq_key *key, u64 src, u64 dst, u16 sport, u16 dport,
+				u8 proto)
+{
+	return pfq_hash_pair(key, src ^ (u64)sport << 32, dst ^ (u64)dport << 32, proto);
+}
+
+#endif

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "member.h"
+
+#include <linux/slab.h>
+
+#include "port.h"
+
+#define RECEIVING_CLASSES	(~PFQ_CLASS_BIT(PFQ_CLASS_CONTROL))
+
+struct pfq_member *pfq_member_find(const struct pfq_socket *socket, s32 group_id)
+{
+	struct pfq_member *member;
+
+	pfq_config_assert();
+	list_for_each_entry(member, &socket->members, socket_node)
+		if (member->group->id == group_id)
+			return member;
+	return NULL;
+}
+
+struct pfq_member *pfq_member_add(struct pfq_group *group, struct pfq_socket *socket,
+				  struct pfq_error *err)
+{
+	struct pfq_member *member;
+
+	if (socket->nr_members == PFQ_MAX_SOCKET_GROUPS)
+		return ERR_PTR(pfq_refuse(err, -ENOSPC,
+					  "the socket is already in %u groups; open another",
+					  PFQ_MAX_SOCKET_GROUPS));
+	member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
+	if (!member)
+		return ERR_PTR(-ENOMEM);
+	member->socket = socket;
+	member->group = group;
+	member->seat = -1;
+	list_add_tail(&member->socket_node, &socket->members);
+	list_add_tail(&member->group_node, &group->members);
+	socket->nr_members++;
+	group->nr_members++;
+	return member;
+}
+
+static void count_packet_clock(const struct pfq_member *member, int change)
+{
+	if (member->socket->timestamps != PFQ_TIME_PACKET)
+		return;
+	member->group->nr_packet_clocks += change;
+	pfq_port_refresh_group(member->group);
+}
+
+/* The lowest free seat, so that a restarted worker gets its old one and with it its flows. */
+static int take_seat(struct pfq_member *member, struct pfq_error *err)
+{
+	struct pfq_group *group = member->group;
+	int seat = 0;
+
+	if (!member->socket->receives)
+		return pfq_refuse(err, -EINVAL,
+				  "the socket has no queue, so it can join only the control class");
+	while (seat < PFQ_MAX_MEMBERS && group->seats[seat])
+		seat++;
+	if (seat == PFQ_MAX_MEMBERS)
+		return pfq_refuse(err, -ENOSPC,
+				  "group %u already has %u members that receive; start a second group",
+				  group->id, PFQ_MAX_MEMBERS);
+	member->seat = seat;
+	count_packet_clock(member, 1);
+
+	/* Publishes the socket's queue, and comes before any roster names the seat. */
+	smp_store_release(&group->seats[seat], member->socket->targets);
+	/* A CPU that reads the seat from a roster, or its bitmap, must find it taken. */
+	smp_wmb();
+	return 0;
+}
+
+static int make_rosters(struct pfq_group *group, unsigned long classes)
+{
+	unsigned int class_id;
+
+	for_each_set_bit(class_id, &classes, PFQ_CLASSES) {
+		struct pfq_roster *roster = group->rosters[class_id] ?:
+			kvzalloc(sizeof(*roster), GFP_KERNEL_ACCOUNT);
+
+		if (!roster)
+			return -ENOMEM;
+		/* The packet path must see it zeroed. */
+		smp_store_release(&group->rosters[class_id], roster);
+	}
+	return 0;
+}
+
+static void enrol(struct pfq_member *member, u64 classes, u8 weight)
+{
+	unsigned long affected = (member->classes | classes) & RECEIVING_CLASSES;
+	unsigned int class_id;
+
+	for_each_set_bit(class_id, &affected, PFQ_CLASSES) {
+		pfq_roster_set(member->group->rosters[class_id], member->seat,
+			       classes & PFQ_CLASS_BIT(class_id) ? weight : 0);
+		cond_resched();
+	}
+	member->classes = classes;
+	member->weight = weight;
+}
+
+int pfq_member_set(struct pfq_member *member, u64 classes, u32 weight, struct pfq_error *err)
+{
+	int ret;
+
+	if (weight > PFQ_MAX_WEIGHT)
+		return pfq_refuse(err, -EINVAL, "a weight of %u is impossible; choose from 1 to %u",
+				  weight, PFQ_MAX_WEIGHT);
+	ret = make_rosters(member->group, classes & RECEIVING_CLASSES);
+	if (!ret && member->seat < 0 && classes & RECEIVING_CLASSES)
+		ret = take_seat(member, err);
+	if (!ret)
+		enrol(member, classes, weight);
+	return ret;
+}
+
+static void release(struct pfq_retired *retired)
+{
+	struct pfq_member *member = container_of(retired, struct pfq_member, retired);
+
+	if (member->seat >= 0)
+		WRITE_ONCE(member->group->seats[member->seat], NULL);
+	kfree(member);
+}
+
+void pfq_member_leave(struct pfq_member *member)
+{
+	struct pfq_group *group = member->group;
+
+	list_del(&member->socket_node);
+	list_del(&member->group_node);
+	member->socket->nr_members--;
+	pfq_config_retire(&member->retired, release);
+
+	/* The last member stays seated, and takes whatever is still under way. */
+	if (!--group->nr_members) {
+		pfq_group_destroy(group);
+	} else if (member->seat >= 0) {
+		enrol(member, 0, 0);
+		count_packet_clock(member, -1);
+	}
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "pool.h"
+
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+#include <net/sock.h>
+
+#define MAX_POOL_SIZE	16384
+
+static unsigned int pool_size = 256;
+module_param(pool_size, uint, 0444);
+MODULE_PARM_DESC(pool_size, "Most spare skbs kept for each CPU, 0 to 16384 (default 256)");
+
+DEFINE_PER_CPU(struct pfq_pool, pfq_pools);
+
+struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, unsigned int headroom,
+			       unsigned int len)
+{
+	unsigned int size = SKB_HEAD_ALIGN(headroom + len);
+	struct sk_buff *skb;
+	void *data;
+
+	/* Only the kernel's allocator has large buffers, or may use the emergency reserve. */
+	if (len > SKB_WITH_OVERHEAD(PAGE_SIZE) - headroom || sk_memalloc_socks()) {
+		pfq_count(&pool->misses, 1);
+		return NULL;
+	}
+	data = pfq_pool_has_spare(pool) ? napi_alloc_frag(size) : NULL;
+	if (!data)
+		return NULL;
+	skb = pfq_pool_build(pool, data, size);
+	skb_reserve(skb, headroom);
+	skb->dev = dev;
+	return skb;
+}
+
+size_t pfq_pool_size(void)
+{
+	return pool_size * (sizeof(struct sk_buff *) + SKB_DATA_ALIGN(sizeof(struct sk_buff)));
+}
+
+/* Builds one skb the kernel's way and then the pool's way, and compares the two. */
+static int __init check_wrap(void)
+{
+	const unsigned int size = SKB_HEAD_ALIGN(ETH_FRAME_LEN);
+	u8 header[offsetofend(struct sk_buff, users)];
+	u8 shinfo[offsetofend(struct skb_shared_info, dataref)];
+	void *data = netdev_alloc_frag(size);
+	struct sk_buff *skb;
+	bool same;
+
+	if (!data)
+		return -ENOMEM;
+	preempt_disable();
+	skb = build_skb(data, size);
+	if (!skb) {
+		preempt_enable();
+		skb_free_frag(data);
+		return -ENOMEM;
+	}
+	memcpy(header, skb, sizeof(header));
+	memcpy(shinfo, skb_shinfo(skb), sizeof(shinfo));
+	pfq_pool_wrap(skb, data, size);
+	pfq_pool_finish(skb);
+	preempt_enable();
+
+	same = !memcmp(header, skb, sizeof(header)) && !memcmp(shinfo, skb_shinfo(skb), sizeof(shinfo));
+	consume_skb(skb);
+	if (!same) {
+		pr_warn("this kernel builds skbs in a way that the pool does not know, so the pool is off\n");
+		pool_size = 0;
+	}
+	return 0;
+}
+
+int __init pfq_pool_init(void)
+{
+	int cpu, ret;
+
+	if (pool_size > MAX_POOL_SIZE) {
+		pr_err("pool_size=%u is impossible; choose from 0 to %u\n", pool_size, MAX_POOL_SIZE);
+		return -EINVAL;
+	}
+	ret = check_wrap();
+	if (ret)
+		return ret;
+	for_each_possible_cpu(cpu) {
+		struct pfq_pool *pool = per_cpu_ptr(&pfq_pools, cpu);
+
+		pool->size = pool_size;
+		pool->skbs = kvmalloc_node(pool_size * sizeof(*pool->skbs), GFP_KERNEL, cpu_to_node(cpu));
+		if (!pool->skbs) {
+			pfq_pool_exit();
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+/* Only the kernel knows the slab, and with no buffer and no state this returns just that. */
+static void free_spare(struct sk_buff *skb)
+{
+	memset(skb, 0, sizeof(*skb));
+	__kfree_skb(skb);
+}
+
+void pfq_pool_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct pfq_pool *pool = per_cpu_ptr(&pfq_pools, cpu);
+
+		while (pool->count)
+			free_spare(pool->skbs[--pool->count]);
+		kvfree(pool->skbs);
+	}
+}

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "port.h"
+
+#include <linux/rtnetlink.h>
+#include <linux/slab.h>
+
+#include "compat/compat.h"
+#include "driver.h"
+#include "netns.h"
+
+__read_mostly DECLARE_HASHTABLE(pfq_ports, PFQ_PORT_HASH_BITS);
+
+struct pfq_port *pfq_port_find(const struct net_device *dev)
+{
+	struct pfq_port *port;
+
+	hash_for_each_possible_rcu(pfq_ports, port, hash_node, (unsigned long)dev,
+				   lockdep_is_held(&pfq_config_mutex))
+		if (port->dev == dev)
+			return port;
+	return NULL;
+}
+
+bool pfq_port_has_bystanders(const struct pfq_port *port)
+{
+	const struct net_device *dev = port->dev;
+
+	return rcu_access_pointer(dev->rx_handler) || !list_empty(&dev->adj_list.upper) ||
+	       !netdev_uc_empty(dev) || !list_empty(&dev->ptype_specific) ||
+	       !list_is_singular(&dev->ptype_all) || pfq_has_global_sniffer(dev) ||
+	       rcu_access_pointer(dev->xdp_prog) || pfq_has_tc_ingress(dev) ||
+	       !pfq_tap_is_only_hook(dev);
+}
+
+static void free_port(struct pfq_port *port)
+{
+	netdev_put(port->dev, &port->dev_tracker);
+	free_percpu(port->cpu);
+	kfree(port);
+}
+
+static struct pfq_port *create_port(struct net_device *dev, enum pfq_ingress path)
+{
+	struct pfq_port *port = kzalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
+	int ret;
+
+	if (!port)
+		return ERR_PTR(-ENOMEM);
+	port->dev = dev;
+	port->path = path;
+	netdev_hold(dev, &port->dev_tracker, GFP_KERNEL);
+	INIT_LIST_HEAD(&port->feeds);
+
+	port->cpu = alloc_percpu_gfp(struct pfq_port_cpu, GFP_KERNEL_ACCOUNT);
+	ret = port->cpu ? pfq_tap_attach(&port->tap, dev) : -ENOMEM;
+	if (ret) {
+		free_port(port);
+		return ERR_PTR(ret);
+	}
+	hash_add_rcu(pfq_ports, &port->hash_node, (unsigned long)dev);
+	list_add_tail(&port->net_node, &pfq_net(dev_net(dev))->ports);
+	return port;
+}
+
+static void release_port(struct pfq_retired *retired)
+{
+	struct pfq_port *port = container_of(retired, struct pfq_port, retired);
+
+	pfq_tap_release(&port->tap);
+	free_port(port);
+}
+
+static void destroy_port(struct pfq_port *port)
+{
+	list_del(&port->net_node);
+	hash_del_rcu(&port->hash_node);
+	pfq_tap_detach(&port->tap);
+	pfq_config_retire(&port->retired, release_port);
+}
+
+/* A device's path stays while it is in use: no group may disturb another. */
+static struct pfq_port *port_for(struct net_device *dev, enum pfq_ingress asked,
+				 struct pfq_error *err)
+{
+	struct pfq_port *port = pfq_port_find(dev);
+	bool rebuilt = pfq_driver_is_rebuilt(dev);
+	int ret = 0;
+
+	if (asked == PFQ_INGRESS_DRIVER && !rebuilt)
+		ret = pfq_refuse(err, -EOPNOTSUPP,
+				 "%s has no driver path: rebuild its driver with pfq-omatic and bring it up, or use the tap path",
+				 dev->name);
+	else if (port && asked && asked != port->path)
+		ret = pfq_refuse(err, -EBUSY,
+				 "other groups use the %s path on %s; ask for that one, or for none",
+				 pfq_path_name(port->path), dev->name);
+	else if (port && port->nr_feeds == PFQ_MAX_DEVICE_GROUPS)
+		ret = pfq_refuse(err, -ENOSPC, "%s already has %u groups; join one of them",
+				 dev->name, PFQ_MAX_DEVICE_GROUPS);
+	if (ret)
+		return ERR_PTR(ret);
+	return port ?: create_port(dev, asked ?: rebuilt ? PFQ_INGRESS_DRIVER : PFQ_INGRESS_TAP);
+}
+
+static void refresh(struct pfq_port *port)
+{
+	bool exclusive = false, packet_clock = false, outgoing = false;
+	const struct pfq_feed *feed;
+
+	list_for_each_entry(feed, &port->feeds, port_node) {
+		exclusive |= pfq_group_is_exclusive(feed->group);
+		packet_clock |= !!feed->group->nr_packet_clocks;
+		outgoing |= !!(feed->group->direction & PFQ_DIRECTION_OUT);
+	}
+	WRITE_ONCE(port->exclusive, exclusive);
+	WRITE_ONCE(port->packet_clock, packet_clock);
+	pfq_tap_want_outgoing(&port->tap, outgoing);
+}
+
+void pfq_port_refresh_group(const struct pfq_group *group)
+{
+	const struct pfq_feed *feed;
+
+	list_for_each_entry(feed, &group->feeds, group_node)
+		refresh(feed->port);
+}
+
+/* Some drivers show that they were rebuilt only when they start their queues. */
+void pfq_port_device_up(const struct net_device *dev)
+{
+	struct pfq_port *port = pfq_port_find(dev);
+	const struct pfq_feed *feed;
+
+	if (!port || !pfq_driver_is_rebuilt(dev))
+		return;
+	list_for_each_entry(feed, &port->feeds, port_node)
+		if (feed->group->ingress == PFQ_INGRESS_TAP)
+			return;
+	WRITE_ONCE(port->path, PFQ_INGRESS_DRIVER);
+}
+
+/* A new feed takes no queue yet. */
+static struct pfq_feed *add_feed(struct net_device *dev, struct pfq_group *group,
+				 struct pfq_error *err)
+{
+	struct pfq_feed *feed = kzalloc(sizeof(*feed), GFP_KERNEL_ACCOUNT);
+	struct pfq_port *port;
+
+	if (!feed)
+		return ERR_PTR(-ENOMEM);
+	port = port_for(dev, group->ingress, err);
+	if (IS_ERR(port)) {
+		kfree(feed);
+		return ERR_CAST(port);
+	}
+	feed->group = group;
+	feed->port = port;
+	list_add_tail(&feed->group_node, &group->feeds);
+	list_add_tail_rcu(&feed->port_node, &port->feeds);
+	port->nr_feeds++;
+	refresh(port);
+	return feed;
+}
+
+static void release_feed(struct pfq_retired *retired)
+{
+	kfree(container_of(retired, struct pfq_feed, retired));
+}
+
+static void remove_feed(struct pfq_feed *feed)
+{
+	struct pfq_port *port = feed->port;
+
+	if (feed->wanted.promisc)
+		dev_set_promiscuity(port->dev, -1);
+	list_del(&feed->group_node);
+	list_del_rcu(&feed->port_node);
+	pfq_config_retire(&feed->retired, release_feed);
+	refresh(port);
+	if (!--port->nr_feeds)
+		destroy_port(port);
+}
+
+/* In an order that never drops a queue which is wanted both before and after. */
+static int change_feed(struct pfq_feed *feed, const struct pfq_wanted *wanted)
+{
+	unsigned int i;
+	int ret;
+
+	if (wanted->promisc != feed->wanted.promisc) {
+		ret = dev_set_promiscuity(feed->port->dev, wanted->promisc ? 1 : -1);
+		if (ret && wanted->promisc)
+			return ret;
+		feed->wanted.promisc = wanted->promisc;
+	}
+	for (i = 0; i < ARRAY_SIZE(wanted->queues); i++)
+		WRITE_ONCE(feed->wanted.queues[i], wanted->queues[i]);
+	WRITE_ONCE(feed->wanted.all_queues, wanted->all_queues);
+	return 0;
+}
+
+static struct pfq_feed *find_feed(const struct net_device *dev, const struct pfq_group *group)
+{
+	struct pfq_port *port = pfq_port_find(dev);
+	struct pfq_feed *feed;
+
+	if (port)
+		list_for_each_entry(feed, &port->feeds, port_node)
+			if (feed->group == group)
+				return feed;
+	return NULL;
+}
+
+int pfq_port_set_feed(struct net_device *dev, struct pfq_group *group,
+		      const struct pfq_wanted *wanted, struct pfq_error *err)
+{
+	struct pfq_feed *feed = find_feed(dev, group);
+
+	ASSERT_RTNL();
+	pfq_config_assert();
+	if (!wanted->anything) {
+		if (feed)
+			remove_feed(feed);
+		return 0;
+	}
+	feed = feed ?: add_feed(dev, group, err);
+	return IS_ERR(feed) ? PTR_ERR(feed) : change_feed(feed, wanted);
+}

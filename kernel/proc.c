@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* /proc/net/pfq: tables with a heading line. New columns go at the end. */
+#include "proc.h"
+
+#include <linux/proc_fs.h>
+#include <linux/seq_file_net.h>
+
+#include "engine.h"
+#include "member.h"
+#include "netns.h"
+#include "pool.h"
+
+static pid_t pid_for_reader(struct seq_file *seq, struct pid *pid)
+{
+	return pid_nr_ns(pid, proc_pid_ns(file_inode(seq->file)->i_sb));
+}
+
+static void show_groups(struct seq_file *seq, struct pfq_net *pn)
+{
+	struct pfq_group_stats s;
+	struct pfq_group *group;
+	unsigned long id;
+
+	seq_puts(seq, "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments\n");
+	xa_for_each(&pn->groups, id, group) {
+		pfq_group_get_stats(group, &s);
+		seq_printf(seq, "%lu %d %u %u %u %llu %llu %llu %llu %llu %llu\n", id,
+			   pid_for_reader(seq, group->creator), s.members, s.devices, s.exclusive,
+			   s.seen, s.dropped, s.unclaimed, s.steered, s.to_host, s.stray_fragments);
+	}
+}
+
+static void show_sockets(struct seq_file *seq, struct pfq_net *pn)
+{
+	const struct pfq_socket *socket;
+	struct pfq_socket_stats s;
+
+	seq_puts(seq, "socket pid queue_size page_size snaplen offered delivered filtered lost truncated bytes\n");
+	list_for_each_entry(socket, &pn->sockets, node) {
+		pfq_socket_get_stats(socket, &s);
+		seq_printf(seq, "%u %d %llu %llu %u %llu %llu %llu %llu %llu %llu\n", s.id,
+			   pid_for_reader(seq, socket->opener), s.queue_size, s.page_size, s.snaplen,
+			   s.offered, s.delivered, s.filtered, s.lost, s.truncated, s.bytes);
+	}
+}
+
+static void show_members(struct seq_file *seq, struct pfq_net *pn)
+{
+	const struct pfq_member *member;
+	struct pfq_group *group;
+	unsigned long id;
+
+	seq_puts(seq, "group socket weight classes\n");
+	xa_for_each(&pn->groups, id, group)
+		list_for_each_entry(member, &group->members, group_node)
+			seq_printf(seq, "%lu %u %u %#llx\n", id, member->socket->id, member->weight,
+				   member->classes);
+}
+
+static void show_devices(struct seq_file *seq, struct pfq_net *pn)
+{
+	const struct pfq_port *port;
+
+	seq_puts(seq, "device path groups packets kept_from_host\n");
+	list_for_each_entry(port, &pn->ports, net_node)
+		seq_printf(seq, "%s %s %u %llu %llu\n", port->dev->name, pfq_path_name(port->path),
+			   port->nr_feeds, pfq_total(&port->cpu->packets),
+			   pfq_total(&port->cpu->kept_from_host));
+}
+
+static void show_cpus(struct seq_file *seq, struct pfq_net *pn)
+{
+	int cpu;
+
+	seq_puts(seq, "cpu pool_skbs pool_hits pool_misses max_memory\n");
+	for_each_possible_cpu(cpu) {
+		const struct pfq_pool *pool = per_cpu_ptr(&pfq_pools, cpu);
+
+		seq_printf(seq, "%d %u %llu %llu %zu\n", cpu, data_race(pool->count),
+			   READ_ONCE(pool->hits), READ_ONCE(pool->misses),
+			   pfq_engine_size() + pfq_pool_size());
+	}
+}
+
+static const struct table {
+	const char *name;
+	void (*show)(struct seq_file *seq, struct pfq_net *pn);
+	bool host_wide;
+} tables[] = {
+	{ "groups", show_groups },
+	{ "sockets", show_sockets },
+	{ "members", show_members },
+	{ "devices", show_devices },
+	{ "cpus", show_cpus, true },
+};
+
+static int show(struct seq_file *seq, void *unused)
+{
+	const struct table *table = pde_data(file_inode(seq->file));
+
+	if (mutex_lock_interruptible(&pfq_config_mutex))
+		return -ERESTARTSYS;
+	table->show(seq, pfq_net(seq_file_single_net(seq)));
+	mutex_unlock(&pfq_config_mutex);
+	return 0;
+}
+
+int pfq_proc_create(struct net *net)
+{
+	struct proc_dir_entry *folder = proc_net_mkdir(net, "pfq", net->proc_net);
+	const struct table *table;
+
+	if (!folder)
+		return -ENOMEM;
+	for (table = tables; table < tables + ARRAY_SIZE(tables); table++) {
+		if (table->host_wide && !net_eq(net, &init_net))
+			continue;
+		if (!proc_create_net_single(table->name, 0444, folder, show, (void *)table)) {
+			proc_remove(folder);
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+void pfq_proc_remove(struct net *net)
+{
+	remove_proc_subtree("pfq", net->proc_net);
+}

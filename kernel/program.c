@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "program.h"
+
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+/* The verifier sees the kernel's own copy, which the caller cannot change. */
+static int copy_and_verify(struct pfq_program *program, u64 address, u32 len, struct pfq_error *err)
+{
+	program->code = kvmalloc(len, GFP_KERNEL_ACCOUNT);
+	if (!program->code)
+		return -ENOMEM;
+	if (copy_from_user(program->code, u64_to_user_ptr(address), len))
+		return -EFAULT;
+	return pfq_verify(program->code, len, &program->verified, err);
+}
+
+struct pfq_program *pfq_program_load(u64 address, u32 len, struct pfq_error *err)
+{
+	struct pfq_program *program;
+	int ret;
+
+	if (!len)
+		return NULL;
+	if (len > PFQ_MAX_CODE_SIZE)
+		return ERR_PTR(pfq_refuse(err, -E2BIG, "the program has %u bytes; the limit is %zu",
+					  len, PFQ_MAX_CODE_SIZE));
+	program = kzalloc(sizeof(*program), GFP_KERNEL_ACCOUNT);
+	if (!program)
+		return ERR_PTR(-ENOMEM);
+	ret = copy_and_verify(program, address, len, err);
+	if (ret) {
+		pfq_program_free(program);
+		return ERR_PTR(ret);
+	}
+	return program;
+}
+
+void pfq_program_free(struct pfq_program *program)
+{
+	if (!program)
+		return;
+	kvfree(program->code);
+	kfree(program);
+}
+
+static void release(struct pfq_retired *retired)
+{
+	pfq_program_free(container_of(retired, struct pfq_program, retired));
+}
+
+void pfq_program_install(struct pfq_program __rcu **place, struct pfq_program *program)
+{
+	struct pfq_program *old = pfq_config_replace(*place, program);
+
+	if (old)
+		pfq_config_retire(&old->retired, release);
+	else if (program)
+		pfq_config_wait_at_unlock();
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "queue.h"
+
+#include <linux/capability.h>
+#include <linux/cred.h>
+#include <linux/mm.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/vmalloc.h>
+
+static DEFINE_MUTEX(queues_lock);
+static LIST_HEAD(queues);
+
+/*
+ * The pages are already charged to the lender's cgroup. What is left to bound
+ * is how much one user can make unreclaimable. The usual RLIMIT_MEMLOCK is too
+ * small for one fast queue, so it can only raise the bound.
+ */
+static int charge(struct pfq_queue *queue, const struct file *file, struct pfq_error *err)
+{
+	u64 limit = max_t(u64, rlimit(RLIMIT_MEMLOCK), (u64)totalram_pages() * PAGE_SIZE / 8);
+	const struct pfq_queue *other;
+	u64 total = queue->size;
+	int ret = 0;
+
+	queue->user = file->f_cred->euid;
+	mutex_lock(&queues_lock);
+	list_for_each_entry(other, &queues, node)
+		if (uid_eq(other->user, queue->user))
+			total += other->size;
+	if (total > limit && !file_ns_capable(file, &init_user_ns, CAP_IPC_LOCK))
+		ret = pfq_refuse(err, -ENOMEM,
+				 "this user's queues would take %llu MiB, over the limit of %llu MiB; use smaller queues, raise 'ulimit -l' or grant CAP_IPC_LOCK",
+				 total >> 20, limit >> 20);
+	else
+		list_add(&queue->node, &queues);
+	mutex_unlock(&queues_lock);
+	return ret;
+}
+
+static void uncharge(struct pfq_queue *queue)
+{
+	mutex_lock(&queues_lock);
+	list_del(&queue->node);
+	mutex_unlock(&queues_lock);
+}
+
+/* Writing to a file's pages behind its file system's back would corrupt it. */
+static int inspect_pages(struct pfq_queue *queue, long nr_pages, struct pfq_error *err)
+{
+	long i;
+
+	queue->page_size = U64_MAX;
+	for (i = 0; i < nr_pages; i++) {
+		struct folio *folio = page_folio(queue->pages[i]);
+
+		if (!folio_test_hugetlb(folio) && !folio_test_swapbacked(folio))
+			return pfq_refuse(err, -EINVAL,
+					  "the queue's memory belongs to a file; use anonymous, shmem or hugetlb memory");
+		queue->page_size = min_t(u64, queue->page_size, folio_size(folio));
+	}
+	return 0;
+}
+
+static int map_pages(struct pfq_queue *queue, u64 address, struct pfq_error *err)
+{
+	long nr_pages = queue->size >> PAGE_SHIFT, pinned;
+	int ret;
+
+	queue->pages = kvmalloc_array(nr_pages, sizeof(*queue->pages), GFP_KERNEL_ACCOUNT);
+	if (!queue->pages)
+		return -ENOMEM;
+
+	pinned = pin_user_pages_fast(address, nr_pages, FOLL_WRITE | FOLL_LONGTERM, queue->pages);
+	if (pinned != nr_pages) {
+		ret = pfq_refuse(err, pinned < 0 ? pinned : -EFAULT,
+				 "cannot pin the queue's memory; all of it must be mapped, writable and available");
+		goto err_unpin;
+	}
+	ret = inspect_pages(queue, nr_pages, err);
+	if (ret)
+		goto err_unpin;
+	queue->memory = vmap(queue->pages, nr_pages, VM_MAP, PAGE_KERNEL);
+	if (queue->memory)
+		return 0;
+	ret = -ENOMEM;
+
+err_unpin:
+	if (pinned > 0)
+		unpin_user_pages(queue->pages, pinned);
+	kvfree(queue->pages);
+	return ret;
+}
+
+static int check_range(u64 address, u64 size, struct pfq_error *err)
+{
+	if (size < PFQ_MIN_QUEUE_SIZE || size > PFQ_MAX_QUEUE_SIZE)
+		return pfq_refuse(err, -EINVAL,
+				  "a queue of %llu bytes is impossible; choose from 64 KiB to 2 GiB", size);
+	if (!PAGE_ALIGNED(address) || !PAGE_ALIGNED(size))
+		return pfq_refuse(err, -EINVAL, "the queue's address and size must be multiples of %lu",
+				  PAGE_SIZE);
+	return 0;
+}
+
+struct pfq_queue *pfq_queue_pin(const struct file *file, u64 address, u64 size, struct pfq_error *err)
+{
+	int ret = check_range(address, size, err);
+	struct pfq_queue *queue;
+
+	if (ret)
+		return ERR_PTR(ret);
+	queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
+	if (!queue)
+		return ERR_PTR(-ENOMEM);
+	queue->size = size;
+	ret = charge(queue, file, err);
+	if (ret)
+		goto err_free;
+	ret = map_pages(queue, address, err);
+	if (ret)
+		goto err_uncharge;
+
+	queue->mm = current->mm;
+	mmgrab(queue->mm);
+	atomic64_add(size >> PAGE_SHIFT, &queue->mm->pinned_vm);
+	return queue;
+
+err_uncharge:
+	uncharge(queue);
+err_free:
+	kfree(queue);
+	return ERR_PTR(ret);
+}
+
+void pfq_queue_unpin(struct pfq_queue *queue)
+{
+	atomic64_sub(queue->size >> PAGE_SHIFT, &queue->mm->pinned_vm);
+	mmdrop(queue->mm);
+	vunmap(queue->memory);
+	unpin_user_pages_dirty_lock(queue->pages, queue->size >> PAGE_SHIFT, true);
+	kvfree(queue->pages);
+	uncharge(queue);
+	kfree(queue);
+}

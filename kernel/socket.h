@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef _PFQ_SOCKET_H
+#define _PFQ_SOCKET_H
+
+#include <linux/poll.h>
+
+#include "filter.h"
+#include "queue.h"
+#include "ring.h"
+
+struct pfq_copy;
+
+/* A socket as one CPU delivers to it. All but the counters is deliver.c's scratch. */
+struct pfq_target {
+	struct pfq_socket *socket;
+	const struct pfq_filter *filter;	/* the socket's, for this batch */
+	u32 snaplen;
+	u64 accepted, rejected;		/* serial numbers of the latest such packets */
+	struct pfq_copy *copies, **tail;
+	struct pfq_target *next;
+	u32 size;			/* of the records for @copies */
+	u32 rejections;
+
+	u64 delivered, filtered, lost, truncated, bytes;
+};
+
+struct pfq_socket {
+	/* What the packet path reads. Only @filter changes once @receives is set. */
+	struct pfq_ring ring;
+	struct pfq_filter __rcu *filter;
+	struct pfq_target __percpu *targets;
+	u32 snaplen;
+	enum pfq_timestamps timestamps;
+	bool receives;
+
+	wait_queue_head_t readers ____cacheline_aligned_in_smp;
+
+	struct file *file;		/* its credentials are the socket's */
+	struct net *net;
+	netns_tracker net_tracker;
+	struct pid *opener;
+	u32 id;
+	struct pfq_queue *queue;
+	struct list_head members;
+	unsigned int nr_members;
+	struct list_head node;
+};
+
+struct pfq_socket *pfq_socket_create(struct file *file);
+void pfq_socket_destroy(struct pfq_socket *socket);
+
+int pfq_socket_setup_rx(struct pfq_socket *socket, const struct pfq_req_rx_setup *setup,
+			struct pfq_error *err);
+__poll_t pfq_socket_poll(struct pfq_socket *socket, poll_table *table);
+void pfq_socket_notify(struct pfq_socket *socket, unsigned int notice);
+void pfq_socket_report_gone(struct pfq_socket *socket, const char *device);
+void pfq_socket_get_stats(const struct pfq_socket *socket, struct pfq_socket_stats *stats);
+bool pfq_socket_is_admin(const struct pfq_socket *socket);
+
+static inline void pfq_socket_wake(struct pfq_socket *socket)
+{
+	/* The caller's last write to the queue's words was a fully ordered atomic. */
+	if (waitqueue_active(&socket->readers))
+		wake_up_interruptible_poll(&socket->readers, EPOLLIN | EPOLLRDNORM);
+}
+
+#endif

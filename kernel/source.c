@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A group's bindings are the sources that it asked for. From them come its
+ * feeds, one for each device that they cover, as devices come and go.
+ */
+#include "source.h"
+
+#include <linux/rtnetlink.h>
+#include <linux/slab.h>
+
+#include "member.h"
+#include "netns.h"
+#include "port.h"
+
+#define ALL_QUEUES	(-1)
+
+struct binding {
+	struct net_device *dev;		/* NULL for any; dropped when it unregisters */
+	int queue;
+	bool promisc;
+	struct list_head node;
+};
+
+static const char *name_of(const struct binding *binding)
+{
+	return binding->dev ? binding->dev->name : "any";
+}
+
+static bool covers(const struct binding *binding, const struct net_device *dev)
+{
+	return !binding->dev || binding->dev == dev;
+}
+
+static int resolve(struct net *net, const struct pfq_source *source, struct binding *binding,
+		   struct pfq_error *err)
+{
+	bool one_queue = source->flags & PFQ_SOURCE_ONE_QUEUE;
+
+	ASSERT_RTNL();
+	if (source->flags & ~(PFQ_SOURCE_PROMISC | PFQ_SOURCE_ONE_QUEUE) || source->reserved ||
+	    (source->queue && !one_queue))
+		return pfq_refuse(err, -EINVAL, "a source has a field that this module does not know");
+	if (!memchr(source->device, 0, sizeof(source->device)))
+		return pfq_refuse(err, -EINVAL, "a source's device name has no end");
+	if (source->queue >= PFQ_MAX_HW_QUEUES)
+		return pfq_refuse(err, -EINVAL, "only the first %u hardware queues can be singled out",
+				  PFQ_MAX_HW_QUEUES);
+
+	binding->queue = one_queue ? source->queue : ALL_QUEUES;
+	binding->promisc = source->flags & PFQ_SOURCE_PROMISC;
+	binding->dev = NULL;
+	if (!strcmp(source->device, "any")) {
+		/* As in libpcap: nobody means to make every device promiscuous. */
+		binding->promisc = false;
+		return 0;
+	}
+	binding->dev = __dev_get_by_name(net, source->device);
+	if (!binding->dev)
+		return pfq_refuse(err, -ENODEV,
+				  "there is no device '%s' in this network namespace; 'ip link' lists them",
+				  source->device);
+	return 0;
+}
+
+static struct binding *find(const struct pfq_group *group, const struct binding *like)
+{
+	struct binding *binding;
+
+	list_for_each_entry(binding, &group->bindings, node)
+		if (binding->dev == like->dev && binding->queue == like->queue)
+			return binding;
+	return NULL;
+}
+
+static void wanted_from(const struct pfq_group *group, const struct net_device *dev,
+			struct pfq_wanted *wanted)
+{
+	const struct binding *binding;
+
+	memset(wanted, 0, sizeof(*wanted));
+	list_for_each_entry(binding, &group->bindings, node) {
+		if (!covers(binding, dev))
+			continue;
+		wanted->anything = true;
+		wanted->promisc |= binding->promisc;
+		if (binding->queue == ALL_QUEUES)
+			wanted->all_queues = true;
+		else
+			__set_bit(binding->queue, wanted->queues);
+	}
+}
+
+/* Brings one feed in line with the bindings. It cannot fail if they only shrank. */
+static int update_feed(struct pfq_group *group, struct net_device *dev, struct pfq_error *err)
+{
+	struct pfq_wanted wanted;
+
+	wanted_from(group, dev, &wanted);
+	return pfq_port_set_feed(dev, group, &wanted, err);
+}
+
+static int update_feeds(struct pfq_group *group, struct net_device *only, struct pfq_error *err)
+{
+	struct net_device *dev;
+	int ret;
+
+	if (only)
+		return update_feed(group, only, err);
+	for_each_netdev(group->net, dev) {
+		ret = update_feed(group, dev, err);
+		if (ret)
+			return ret;
+	}
+	return 0;
+}
+
+static void forget(struct pfq_group *group, struct binding *binding)
+{
+	list_del(&binding->node);
+	group->nr_bindings--;
+	kfree(binding);
+}
+
+static void unbind(struct pfq_group *group, struct binding *binding)
+{
+	struct pfq_feed *feed, *next;
+	struct net_device *dev = binding->dev;
+	struct pfq_error unused;
+
+	forget(group, binding);
+	list_for_each_entry_safe(feed, next, &group->feeds, group_node)
+		if (!dev || feed->port->dev == dev)
+			update_feed(group, feed->port->dev, &unused);
+}
+
+/* Naming a source twice is harmless, and adds nothing. */
+static int add_binding(struct pfq_group *group, const struct pfq_source *source,
+		       struct pfq_error *err)
+{
+	struct binding asked, *binding;
+	int ret = resolve(group->net, source, &asked, err);
+
+	if (ret)
+		return ret;
+	if (asked.dev && asked.queue >= (int)asked.dev->real_num_rx_queues)
+		return pfq_refuse(err, -EINVAL,
+				  "%s has no queue %d, only 0 to %u; 'ethtool -L' changes their number",
+				  asked.dev->name, asked.queue, asked.dev->real_num_rx_queues - 1);
+	binding = find(group, &asked);
+	if (binding && binding->promisc != asked.promisc)
+		return pfq_refuse(err, -EEXIST,
+				  "group %u has %s %s promiscuous mode; unbind it first", group->id,
+				  name_of(binding), binding->promisc ? "in" : "without");
+	if (binding)
+		return 0;
+	if (group->nr_bindings == PFQ_MAX_SOURCES)
+		return pfq_refuse(err, -ENOSPC, "group %u already has %u sources; use \"any\"",
+				  group->id, PFQ_MAX_SOURCES);
+
+	binding = kmemdup(&asked, sizeof(asked), GFP_KERNEL_ACCOUNT);
+	if (!binding)
+		return -ENOMEM;
+	list_add_tail(&binding->node, &group->bindings);
+	group->nr_bindings++;
+	return 0;
+}
+
+static void unbind_down_to(struct pfq_group *group, unsigned int keep)
+{
+	while (group->nr_bindings > keep)
+		unbind(group, list_last_entry(&group->bindings, struct binding, node));
+}
+
+/* Every name is checked before any device is touched. */
+int pfq_source_bind(struct pfq_group *group, const struct pfq_source *sources, u32 count,
+		    struct pfq_error *err)
+{
+	struct binding *binding = list_last_entry(&group->bindings, struct binding, node);
+	unsigned int before = group->nr_bindings, i;
+	int ret = 0;
+
+	pfq_config_assert();
+	for (i = 0; i < count && !ret; i++)
+		ret = add_binding(group, &sources[i], err);
+	list_for_each_entry_continue(binding, &group->bindings, node)
+		ret = ret ?: update_feeds(group, binding->dev, err);
+	if (ret)
+		unbind_down_to(group, before);
+	return ret;
+}
+
+int pfq_source_unbind(struct pfq_group *group, const struct pfq_source *source,
+		      struct pfq_error *err)
+{
+	struct binding asked, *binding;
+	int ret = resolve(group->net, source, &asked, err);
+
+	if (ret)
+		return ret;
+	binding = find(group, &asked);
+	if (!binding)
+		return pfq_refuse(err, -ENOENT, "group %u is not bound to that source on %s",
+				  group->id, name_of(&asked));
+	unbind(group, binding);
+	pfq_config_wait_at_unlock();
+	return 0;
+}
+
+void pfq_source_unbind_all(struct pfq_group *group)
+{
+	unbind_down_to(group, 0);
+}
+
+static int differs(const struct pfq_group *group, const char *how, const struct binding *binding,
+		   struct pfq_error *err)
+{
+	char queue[16] = "";
+
+	if (binding->queue != ALL_QUEUES)
+		snprintf(queue, sizeof(queue), "/%d", binding->queue);
+	return pfq_refuse(err, -EEXIST,
+			  "group %u %s %s%s; ask for the same sources, or none, or choose another id",
+			  group->id, how, name_of(binding), queue);
+}
+
+static unsigned int position(const struct pfq_group *group, const struct binding *binding)
+{
+	const struct list_head *node;
+	unsigned int n = 0;
+
+	for (node = group->bindings.next; node != &binding->node; node = node->next)
+		n++;
+	return n;
+}
+
+int pfq_source_compare(const struct pfq_group *group, const struct pfq_source *sources, u32 count,
+		       struct pfq_error *err)
+{
+	DECLARE_BITMAP(named, PFQ_MAX_SOURCES) = {};
+	struct binding asked, *binding;
+	unsigned int i;
+	int ret;
+
+	if (!count)
+		return 0;
+	for (i = 0; i < count; i++) {
+		ret = resolve(group->net, &sources[i], &asked, err);
+		if (ret)
+			return ret;
+		binding = find(group, &asked);
+		if (!binding)
+			return differs(group, "does not capture from", &asked, err);
+		if (binding->promisc != asked.promisc)
+			return differs(group, binding->promisc ? "uses promiscuous mode on" :
+				       "does not use promiscuous mode on", binding, err);
+		__set_bit(position(group, binding), named);
+	}
+	i = 0;
+	list_for_each_entry(binding, &group->bindings, node)
+		if (!test_bit(i++, named))
+			return differs(group, "also captures from", binding, err);
+	return 0;
+}
+
+static void device_came(struct pfq_group *group, struct net_device *dev)
+{
+	struct pfq_error err = { "out of memory" };
+
+	if (update_feed(group, dev, &err))
+		netdev_warn(dev, "PFQ group %u cannot capture here: %s\n", group->id, err.text);
+}
+
+static void device_went(struct pfq_group *group, struct net_device *dev)
+{
+	static const struct pfq_wanted nothing;
+	struct binding *binding, *next;
+	struct pfq_member *member;
+	bool named = false;
+
+	list_for_each_entry_safe(binding, next, &group->bindings, node) {
+		if (binding->dev == dev) {
+			forget(group, binding);
+			named = true;
+		}
+	}
+	pfq_port_set_feed(dev, group, &nothing, NULL);
+	if (named)
+		list_for_each_entry(member, &group->members, group_node)
+			pfq_socket_report_gone(member->socket, dev->name);
+}
+
+/* Moving to another namespace is an unregistration in one and a registration in the other. */
+static int device_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	struct net_device *dev = netdev_notifier_info_to_dev(info);
+	struct pfq_group *group;
+	unsigned long id;
+
+	if (event != NETDEV_REGISTER && event != NETDEV_UNREGISTER && event != NETDEV_UP)
+		return NOTIFY_DONE;
+	/* A repeat, which the core sends until the device's last reference goes. */
+	if (dev->reg_state == NETREG_UNREGISTERED)
+		return NOTIFY_DONE;
+
+	pfq_config_lock_under_rtnl();
+	if (event == NETDEV_UP) {
+		pfq_port_device_up(dev);
+	} else {
+		xa_for_each(&pfq_net(dev_net(dev))->groups, id, group) {
+			if (event == NETDEV_REGISTER)
+				device_came(group, dev);
+			else
+				device_went(group, dev);
+		}
+	}
+	pfq_config_unlock_under_rtnl();
+	return NOTIFY_OK;
+}
+
+static struct notifier_block device_notifier = { .notifier_call = device_event };
+
+int __init pfq_source_init(void)
+{
+	return register_netdevice_notifier(&device_notifier);
+}
+
+void pfq_source_exit(void)
+{
+	unregister_netdevice_notifier(&device_notifier);
+}

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The tap path, for stock drivers, and for all outgoing packets.
+ *
+ * It takes two hooks. A sniffer sees each frame before tc or a firewall can
+ * hide it, but cannot keep it from the host. A netfilter ingress hook can, so
+ * the sniffer decides and the hook carries that out. The hook's presence also
+ * makes the core call the sniffer at once, where it would otherwise put off a
+ * frame's last handler and so reorder frames.
+ *
+ * A frame that the host gets is captured on the spot, before anything alters it.
+ * The rest are held for a batch. There is no telling here when a poll ends, and
+ * the next may run on another CPU, so they wait with their hardware queue and
+ * not with the CPU. That keeps them in order.
+ */
+#include "tap.h"
+
+#include <linux/interrupt.h>
+#include <linux/slab.h>
+
+#include "counter.h"
+#include "driver.h"
+#include "engine.h"
+
+enum fate {
+	UNSEEN,
+	PASS,
+	DROP,
+	HOLD,
+};
+
+struct pfq_tap_queue {
+	spinlock_t lock;	/* guards @held, and is kept until they are delivered */
+	struct sk_buff_head held;
+	bool busy;		/* frames are held or being delivered */
+	u16 index;
+	struct pfq_port *port;
+	struct tasklet_struct tasklet;
+} ____cacheline_aligned_in_smp;
+
+static struct pfq_port *port_of(struct pfq_tap *tap)
+{
+	return container_of(tap, struct pfq_port, tap);
+}
+
+static void flush_and_unlock(struct pfq_tap_queue *queue) __releases(&queue->lock)
+{
+	struct pfq_batch *batch = pfq_engine_spare_batch(queue->port, queue->index);
+	struct sk_buff_head spent;
+	struct sk_buff *skb;
+
+	__skb_queue_head_init(&spent);
+	skb_queue_splice_init(&queue->held, &spent);
+	skb_queue_walk(&spent, skb)
+		pfq_batch_add(batch, skb, skb->tstamp);
+	if (batch->count) {
+		pfq_engine_run(batch);
+		pfq_count(&this_cpu_ptr(queue->port->cpu)->kept_from_host, batch->count);
+	}
+
+	/* Pairs with capture_now(), whose frame must come after these. */
+	smp_store_release(&queue->busy, false);
+	spin_unlock(&queue->lock);
+
+	while ((skb = __skb_dequeue(&spent)))
+		napi_consume_skb(skb, 1);
+}
+
+static void flush(struct pfq_tap_queue *queue)
+{
+	spin_lock(&queue->lock);
+	flush_and_unlock(queue);
+}
+
+static void flush_after_poll(struct tasklet_struct *tasklet)
+{
+	rcu_read_lock();
+	flush(container_of(tasklet, struct pfq_tap_queue, tasklet));
+	rcu_read_unlock();
+}
+
+static struct pfq_tap_queue *queue_of(const struct pfq_tap *tap, const struct sk_buff *skb)
+{
+	unsigned int index = pfq_skb_rx_queue(skb);
+
+	return likely(index < tap->nr_queues) ? &tap->queues[index] : NULL;
+}
+
+static void hold(struct pfq_tap_queue *queue, struct sk_buff *skb)
+{
+	skb->tstamp = pfq_port_clock(queue->port);
+
+	spin_lock(&queue->lock);
+	__skb_queue_tail(&queue->held, skb);
+	if (!queue->busy) {
+		WRITE_ONCE(queue->busy, true);
+		tasklet_schedule(&queue->tasklet);
+	}
+	if (skb_queue_len(&queue->held) >= pfq_batch_len)
+		flush_and_unlock(queue);
+	else
+		spin_unlock(&queue->lock);
+}
+
+static enum fate capture_now(struct pfq_tap *tap, struct sk_buff *skb)
+{
+	struct pfq_tap_queue *queue = queue_of(tap, skb);
+
+	/* Pairs with flush_and_unlock(). */
+	if (queue && smp_load_acquire(&queue->busy))
+		flush(queue);
+	return pfq_engine_receive(port_of(tap), skb) ? PASS : DROP;
+}
+
+static enum fate decide(struct pfq_tap *tap, struct sk_buff *skb)
+{
+	struct pfq_port *port = port_of(tap);
+
+	if (skb->pkt_type == PACKET_LOOPBACK || pfq_driver_has_seen(port, skb))
+		return PASS;
+	if (skb->pkt_type == PACKET_OTHERHOST && !READ_ONCE(port->exclusive) &&
+	    !pfq_port_has_bystanders(port))
+		return HOLD;
+	return capture_now(tap, skb);
+}
+
+static int sniff(struct sk_buff *skb, struct net_device *dev, struct packet_type *sniffer,
+		 struct net_device *orig_dev)
+{
+	struct pfq_tap *tap = container_of(sniffer, struct pfq_tap, sniffer);
+
+	/* What loopback sends, it also receives. */
+	if (likely(skb->pkt_type != PACKET_OUTGOING))
+		this_cpu_write(*tap->fate, decide(tap, skb));
+	else if (!(dev->flags & IFF_LOOPBACK))
+		pfq_engine_outgoing(port_of(tap), skb);
+	consume_skb(skb);
+	return NET_RX_SUCCESS;
+}
+
+static unsigned int carry_out(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	struct pfq_tap *tap = priv;
+	enum fate fate = this_cpu_read(*tap->fate);
+	struct pfq_tap_queue *queue;
+
+	this_cpu_write(*tap->fate, UNSEEN);
+
+	/* Sniffers are not shown frames in emergency memory, and we must not sit on them. */
+	if (unlikely(skb_pfmemalloc(skb)))
+		fate = pfq_driver_has_seen(port_of(tap), skb) ? PASS : capture_now(tap, skb);
+
+	if (fate == HOLD) {
+		queue = queue_of(tap, skb);
+		if (likely(queue && !skb_shared(skb))) {
+			hold(queue, skb);
+			return NF_STOLEN;
+		}
+		fate = capture_now(tap, skb);
+	}
+	if (fate != DROP)
+		return NF_ACCEPT;
+	pfq_count(&this_cpu_ptr(port_of(tap)->cpu)->kept_from_host, 1);
+	consume_skb(skb);
+	return NF_STOLEN;
+}
+
+static int make_queues(struct pfq_tap *tap, const struct net_device *dev)
+{
+	unsigned int i;
+
+	tap->queues = kvcalloc(dev->num_rx_queues, sizeof(*tap->queues), GFP_KERNEL_ACCOUNT);
+	if (!tap->queues)
+		return -ENOMEM;
+	tap->nr_queues = dev->num_rx_queues;
+	for (i = 0; i < tap->nr_queues; i++) {
+		struct pfq_tap_queue *queue = &tap->queues[i];
+
+		spin_lock_init(&queue->lock);
+		__skb_queue_head_init(&queue->held);
+		queue->index = i;
+		queue->port = port_of(tap);
+		tasklet_setup(&queue->tasklet, flush_after_poll);
+	}
+	return 0;
+}
+
+int pfq_tap_attach(struct pfq_tap *tap, struct net_device *dev)
+{
+	int ret;
+
+	tap->hook = (struct nf_hook_ops) {
+		.hook = carry_out,
+		.dev = dev,
+		.priv = tap,
+		.pf = NFPROTO_NETDEV,
+		.hooknum = NF_NETDEV_INGRESS,
+		.priority = INT_MIN,
+	};
+	tap->sniffer = (struct packet_type) {
+		.type = htons(ETH_P_ALL),
+		.dev = dev,
+		.func = sniff,
+		.ignore_outgoing = true,
+	};
+	tap->fate = alloc_percpu_gfp(u8, GFP_KERNEL_ACCOUNT);
+	ret = tap->fate ? make_queues(tap, dev) : -ENOMEM;
+	if (!ret)
+		ret = nf_register_net_hook(dev_net(dev), &tap->hook);
+	if (ret) {
+		pfq_tap_release(tap);
+		return ret;
+	}
+	dev_add_pack(&tap->sniffer);
+	return 0;
+}
+
+void pfq_tap_detach(struct pfq_tap *tap)
+{
+	__dev_remove_pack(&tap->sniffer);
+	nf_unregister_net_hook(dev_net(tap->hook.dev), &tap->hook);
+}
+
+/* A queue that holds frames has its tasklet pending, and killing that lets it run. */
+void pfq_tap_release(struct pfq_tap *tap)
+{
+	unsigned int i;
+
+	for (i = 0; i < tap->nr_queues; i++)
+		tasklet_kill(&tap->queues[i].tasklet);
+	kvfree(tap->queues);
+	free_percpu(tap->fate);
+}

@@ -1,0 +1,299 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The PFQ user ABI.
+ *
+ * Each open file of /dev/pfq is one socket. It stays in the network namespace
+ * of the task that opened it and is judged by that task's credentials: opening
+ * needs CAP_NET_RAW in the initial user namespace. A reader
+ *
+ *   1. lends the socket memory for its queue with PFQ_IOC_RX_SETUP,
+ *   2. creates or joins groups with PFQ_IOC_JOIN, and
+ *   3. takes batches from the queue, sleeping in poll() between them.
+ *
+ * Requests
+ * --------
+ * Every ioctl but PFQ_IOC_WAKE takes a structure that begins with struct
+ * pfq_request. Structures only ever grow at the end. The kernel takes a short
+ * one as if it were padded with zeros, and zero always asks for the default. It
+ * refuses a long one unless the excess is zero, and likewise anything non-zero
+ * in a reserved field. A refused request changes nothing.
+ *
+ * The receive queue
+ * -----------------
+ * The lent memory holds struct pfq_rx_control, then from PFQ_RX_DATA two equal
+ * halves. The kernel fills one half while the reader owns the other.
+ *
+ * A CPU that has packets for the socket adds their total size to @head in one
+ * atomic operation, which tells it the half and the offset. It writes the
+ * records that fit and adds, with release ordering, that same size and the
+ * number of records to the half's @done. The one CPU whose reservation crosses
+ * the end of the half first stores in @end where the records stop.
+ *
+ * The reader sees that @head has a fill, zeroes @done of the half it owns and
+ * exchanges @head for that half's empty word, with release ordering. It then
+ * waits until @done of the half it got, loaded with acquire ordering, has the
+ * fill that the exchange returned. Writers cannot sleep, so this is brief. The
+ * records run up to the fill, or up to @end if the fill exceeds the half.
+ *
+ * poll() reports the socket readable while @head has a fill or @notices is not
+ * zero. A reader that breaks these rules garbles its own packets and no more.
+ */
+#ifndef _UAPI_LINUX_PFQ_H
+#define _UAPI_LINUX_PFQ_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define PFQ_MAX_GROUP_ID	65535
+#define PFQ_MAX_MEMBERS		256	/* that receive, in one group */
+#define PFQ_MAX_SOURCES		1024	/* of one group */
+#define PFQ_MAX_DEVICE_GROUPS	128	/* on one device */
+#define PFQ_MAX_SOCKET_GROUPS	128	/* that one socket is in */
+#define PFQ_MAX_HW_QUEUES	1024	/* that a source can single out */
+#define PFQ_MAX_WEIGHT		255
+#define PFQ_MAX_FILTER_INSNS	4096
+#define PFQ_MIN_QUEUE_SIZE	(64ULL << 10)
+#define PFQ_MAX_QUEUE_SIZE	(2ULL << 30)
+#define PFQ_MESSAGE_SIZE	256
+
+#define PFQ_CLASSES		64
+#define PFQ_CLASS_DEFAULT	0
+#define PFQ_CLASS_USER_PLANE	1
+#define PFQ_CLASS_CONTROL_PLANE	2
+#define PFQ_CLASS_CONTROL	63	/* manages the group, receives nothing */
+#define PFQ_CLASS_BIT(n)	(1ULL << (n))
+
+/* The receive queue */
+
+#define PFQ_RX_DATA		4096
+#define PFQ_RX_HALF_SHIFT	63	/* in @head */
+#define PFQ_RX_COUNT_SHIFT	36	/* in @done */
+#define PFQ_RX_FILL_MASK	((1ULL << PFQ_RX_COUNT_SHIFT) - 1)
+
+#define PFQ_NOTICE_WAKE		0x1	/* PFQ_IOC_WAKE was called */
+#define PFQ_NOTICE_DEVICE_GONE	0x2	/* a group lost the source in @gone */
+
+struct pfq_rx_half {
+	__aligned_u64 done;
+	__aligned_u64 end;
+	__aligned_u64 reserved[14];
+};
+
+struct pfq_rx_control {
+	__aligned_u64 head;
+	__aligned_u64 notices;		/* the kernel sets bits, the reader clears them */
+	char gone[16];
+	__aligned_u64 reserved[12];
+	struct pfq_rx_half half[2];
+};
+
+#define PFQ_PACKET_OUTGOING	0x1	/* sent by this host */
+#define PFQ_PACKET_ADAPTER_TIME	0x2	/* @time_ns is from the NIC's clock */
+#define PFQ_PACKET_COOKED	0x4	/* not from Ethernet: a header with zero addresses stands in */
+
+#define PFQ_PACKET_ALIGN	8
+
+/*
+ * A record. The frame begins @header_len bytes after its start, and the next
+ * record at the first multiple of PFQ_PACKET_ALIGN after the frame.
+ */
+struct pfq_packet {
+	__aligned_u64 time_ns;	/* since the Unix epoch; 0 without timestamps */
+	__u32 caplen;		/* bytes in the record */
+	__u32 len;		/* bytes on the wire */
+	__u32 ifindex;
+	__u16 queue;		/* hardware queue */
+	__u8 flags;		/* PFQ_PACKET_* */
+	__u8 header_len;
+	__u32 mark;
+	__u32 state;
+	__u32 hash;		/* that steered it, or 0 */
+	__u16 group;		/* that delivered it */
+	__u8 class_id;
+	__u8 reserved;
+};
+
+/* Requests */
+
+struct pfq_request {
+	__u32 size;		/* of the whole structure */
+	__u32 reserved;
+	__aligned_u64 message;	/* 0, or PFQ_MESSAGE_SIZE bytes for the cause of a refusal */
+};
+
+enum pfq_timestamps {
+	PFQ_TIME_DEFAULT,	/* PFQ_TIME_BATCH */
+	PFQ_TIME_NONE,
+	PFQ_TIME_BATCH,
+	PFQ_TIME_PACKET,
+	PFQ_TIME_ADAPTER,	/* the batch's time where the NIC gave none */
+};
+
+/*
+ * Once for each socket. The memory is anonymous, shmem or hugetlb, and stays
+ * pinned until the socket closes. Map it shared if it is to survive fork().
+ */
+struct pfq_req_rx_setup {
+	struct pfq_request request;
+	__aligned_u64 address;	/* page aligned */
+	__aligned_u64 length;	/* whole pages */
+	__u32 snaplen;		/* default: as much of a frame as a half holds */
+	__u32 timestamps;	/* enum pfq_timestamps */
+};
+
+enum pfq_policy {
+	PFQ_POLICY_DEFAULT,	/* restricted with PFQ_GROUP_ANY, else shared */
+	PFQ_POLICY_PRIVATE,	/* the creating socket alone */
+	PFQ_POLICY_RESTRICTED,	/* sockets of the creating process */
+	PFQ_POLICY_SHARED,	/* anyone who may capture */
+};
+
+enum pfq_direction {
+	PFQ_DIRECTION_DEFAULT,	/* PFQ_DIRECTION_IN */
+	PFQ_DIRECTION_IN,
+	PFQ_DIRECTION_OUT,
+	PFQ_DIRECTION_BOTH,
+};
+
+enum pfq_host {
+	PFQ_HOST_DEFAULT,	/* PFQ_HOST_KEEPS */
+	PFQ_HOST_KEEPS,		/* its traffic, unless the program uses `kernel` */
+	PFQ_HOST_EXCLUSIVE,	/* gets only what a program gives it; needs CAP_NET_ADMIN */
+};
+
+enum pfq_ingress {
+	PFQ_INGRESS_AUTO,	/* the path in use, else driver if it was rebuilt, else tap */
+	PFQ_INGRESS_TAP,
+	PFQ_INGRESS_DRIVER,
+};
+
+#define PFQ_SOURCE_PROMISC	0x1
+#define PFQ_SOURCE_ONE_QUEUE	0x2
+
+struct pfq_source {
+	char device[128];	/* a name, an alternative name, or "any" */
+	__u32 flags;		/* PFQ_SOURCE_* */
+	__u32 queue;		/* with PFQ_SOURCE_ONE_QUEUE */
+	__aligned_u64 reserved;
+};
+
+#define PFQ_GROUP_ANY		(-1)
+
+/*
+ * Joins the group, creating it with these settings if it does not exist. If it
+ * does, each setting from @policy to @program_len that is not zero must equal
+ * the group's. The ioctl returns the group's id.
+ */
+struct pfq_req_join {
+	struct pfq_request request;
+	__s32 group;		/* or PFQ_GROUP_ANY, for a new one with a free id */
+	__u32 weight;		/* default 1 */
+	__aligned_u64 classes;	/* a mask; default: PFQ_CLASS_DEFAULT alone */
+	__u32 policy;		/* enum pfq_policy */
+	__u32 direction;	/* enum pfq_direction */
+	__u32 host;		/* enum pfq_host */
+	__u32 ingress;		/* enum pfq_ingress */
+	__aligned_u64 key;	/* of the steering hash; default: random */
+	__aligned_u64 sources;	/* struct pfq_source[nr_sources] */
+	__aligned_u64 program;	/* struct pfq_code, see <linux/pfq_lang.h> */
+	__u32 nr_sources;
+	__u32 program_len;	/* in bytes */
+	__aligned_u64 filter;	/* struct sock_filter[filter_len]; only a creator's counts */
+	__u32 filter_len;
+	__u32 reserved;
+};
+
+/* Once this returns, the group puts nothing more in the socket's queue. */
+struct pfq_req_leave {
+	struct pfq_request request;
+	__s32 group;
+	__u32 reserved;
+};
+
+/* Changes the socket's share of a group. Zero keeps the present value. */
+struct pfq_req_member {
+	struct pfq_request request;
+	__s32 group;
+	__u32 weight;
+	__aligned_u64 classes;
+};
+
+/*
+ * The next three change a group. The socket must be a member, and opened by the
+ * creator's user or with CAP_NET_ADMIN; for an exclusive group, only the latter.
+ * Once they return, no packet is still being handled the old way.
+ */
+struct pfq_req_bind {
+	struct pfq_request request;
+	__s32 group;
+	__u32 reserved;
+	struct pfq_source source;
+};
+
+struct pfq_req_program {
+	struct pfq_request request;
+	__s32 group;
+	__u32 program_len;	/* 0 removes the program */
+	__aligned_u64 program;
+};
+
+/*
+ * Classic BPF without Linux's ancillary loads. It sees the frame as on the wire
+ * and returns how much of it to keep.
+ */
+struct pfq_req_filter {
+	struct pfq_request request;
+	__s32 group;		/* 0 for PFQ_IOC_SOCKET_FILTER */
+	__u32 filter_len;	/* 0 removes the filter */
+	__aligned_u64 filter;
+};
+
+/* Fills @length bytes at @stats, with zeros past the fields that the kernel has. */
+struct pfq_req_stats {
+	struct pfq_request request;
+	__s32 group;		/* 0 for PFQ_IOC_SOCKET_STATS */
+	__u32 length;
+	__aligned_u64 stats;
+};
+
+struct pfq_socket_stats {
+	__aligned_u64 offered;		/* delivered + filtered + lost */
+	__aligned_u64 delivered;	/* put in the queue */
+	__aligned_u64 filtered;
+	__aligned_u64 lost;		/* to a full queue */
+	__aligned_u64 truncated;	/* delivered, but not whole */
+	__aligned_u64 bytes;		/* on the wire, of those delivered */
+	__aligned_u64 queue_size;
+	__aligned_u64 page_size;	/* of the smallest page under the queue */
+	__u32 snaplen;
+	__u32 id;			/* in /proc/net/pfq/sockets */
+};
+
+struct pfq_group_stats {
+	__aligned_u64 seen;		/* dropped + unclaimed + steered */
+	__aligned_u64 dropped;		/* by the program */
+	__aligned_u64 unclaimed;	/* steered to a class with no member */
+	__aligned_u64 steered;
+	__aligned_u64 to_host;		/* by the program */
+	__aligned_u64 stray_fragments;	/* whose first fragment was not seen */
+	__u32 members;
+	__u32 devices;
+	__u32 paths;			/* bit n: a device uses enum pfq_ingress n */
+	__u32 exclusive;
+};
+
+#define PFQ_IOC_TYPE		0xD7
+#define PFQ_IOC_RX_SETUP	_IO(PFQ_IOC_TYPE, 0)	/* struct pfq_req_rx_setup */
+#define PFQ_IOC_JOIN		_IO(PFQ_IOC_TYPE, 1)	/* struct pfq_req_join */
+#define PFQ_IOC_LEAVE		_IO(PFQ_IOC_TYPE, 2)	/* struct pfq_req_leave */
+#define PFQ_IOC_SET_MEMBER	_IO(PFQ_IOC_TYPE, 3)	/* struct pfq_req_member */
+#define PFQ_IOC_BIND		_IO(PFQ_IOC_TYPE, 4)	/* struct pfq_req_bind */
+#define PFQ_IOC_UNBIND		_IO(PFQ_IOC_TYPE, 5)	/* struct pfq_req_bind */
+#define PFQ_IOC_SET_PROGRAM	_IO(PFQ_IOC_TYPE, 6)	/* struct pfq_req_program */
+#define PFQ_IOC_GROUP_FILTER	_IO(PFQ_IOC_TYPE, 7)	/* struct pfq_req_filter */
+#define PFQ_IOC_SOCKET_FILTER	_IO(PFQ_IOC_TYPE, 8)	/* struct pfq_req_filter */
+#define PFQ_IOC_GROUP_STATS	_IO(PFQ_IOC_TYPE, 9)	/* struct pfq_req_stats */
+#define PFQ_IOC_SOCKET_STATS	_IO(PFQ_IOC_TYPE, 10)	/* struct pfq_req_stats */
+#define PFQ_IOC_WAKE		_IO(PFQ_IOC_TYPE, 11)	/* 0; sets PFQ_NOTICE_WAKE */
+
+#endif
