@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+
+add_executable(pfq-reader reader.c)
+target_link_libraries(pfq-reader PRIVATE pfq)
+
+add_executable(pfq-flows flow_monitor.cpp)
+target_link_libraries(pfq-flows PRIVATE pfq Threads::Threads)

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Frames for the engine in user space, where all the bytes are in one piece. */
+#ifndef PFQ_FLAT_FRAME_H
+#define PFQ_FLAT_FRAME_H
+
+#include "lang/frame.h"
+
+/* Lowering @head_len afterwards takes the engine through its paths for a split frame. */
+static inline struct pfq_frame pfq_flat_frame(const u8 *bytes, u32 caplen, u32 len)
+{
+	struct pfq_frame frame;
+
+	memset(&frame, 0, sizeof(frame));
+	frame.head = bytes;
+	frame.head_len = caplen;
+	frame.caplen = caplen;
+	frame.len = len;
+	return frame;
+}
+
+#endif

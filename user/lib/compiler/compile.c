@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <pfq/pfq.h>
+#include <stdlib.h>
+
+#include "../error.h"
+#include "compiler.h"
+
+struct pfq_block {
+	struct pfq_block *next;
+	max_align_t bytes[];
+};
+
+void *pfq_alloc(struct pfq_compiler *compiler, size_t count, size_t size)
+{
+	struct pfq_block *block = calloc(1, sizeof(*block) + count * size);
+
+	if (!block) {
+		compiler->error = pfq_fail(ENOMEM, "out of memory while compiling the program");
+		longjmp(compiler->escape, 1);
+	}
+	block->next = compiler->blocks;
+	compiler->blocks = block;
+	return block->bytes;
+}
+
+/* An array doubles whenever its count is a power of two, so it needs no stored capacity. */
+void *pfq_grow(struct pfq_compiler *compiler, void *array, size_t count, size_t size)
+{
+	if (count & (count - 1))
+		return array;
+
+	void *grown = pfq_alloc(compiler, count ? 2 * count : 1, size);
+
+	return count ? memcpy(grown, array, count * size) : grown;
+}
+
+static void run_passes(struct pfq_compiler *compiler, struct pfq_compiled *compiled)
+{
+	if (setjmp(compiler->escape) == 0)
+		pfq_generate(compiler, pfq_parse(compiler, pfq_lex(compiler)), compiled);
+}
+
+int pfq_compile(const char *text, struct pfq_compiled *compiled)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	struct pfq_compiler compiler = { .text = text };
+
+	*compiled = (struct pfq_compiled){ NULL, 0 };
+	if (strnlen(text, PFQ_MAX_TEXT + 1) > PFQ_MAX_TEXT)
+		return pfq_fail(E2BIG, "the program is longer than the limit of %u MiB",
+				PFQ_MAX_TEXT >> 20);
+	if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
+		compiler.text += strlen(byte_order_mark);
+
+	run_passes(&compiler, compiled);
+	while (compiler.blocks) {
+		struct pfq_block *next = compiler.blocks->next;
+
+		free(compiler.blocks);
+		compiler.blocks = next;
+	}
+	return compiler.error;
+}
+
+int pfq_check_program(const char *program)
+{
+	struct pfq_compiled compiled;
+	const int result = pfq_compile(program, &compiled);
+
+	free(compiled.code);
+	return result;
+}

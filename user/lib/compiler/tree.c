@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "tree.h"
+
+struct pfq_node *pfq_node_new(struct pfq_compiler *compiler, enum pfq_node_kind kind,
+			      enum pfq_type type, const struct pfq_token *token)
+{
+	struct pfq_node *node = pfq_alloc(compiler, 1, sizeof(*node));
+
+	node->kind = kind;
+	node->type = type;
+	node->token = token;
+	return node;
+}
+
+/* Operators only join functions, so they count towards neither limit. */
+static bool is_operator(const struct pfq_builtin *function)
+{
+	return !function || (function->kind == BUILTIN_FORM && function->code <= FORM_XOR);
+}
+
+struct pfq_node *pfq_node_call(struct pfq_compiler *compiler, const struct pfq_builtin *function,
+			       const struct pfq_token *token)
+{
+	const bool constant = function->kind == BUILTIN_CONSTANT;
+	struct pfq_node *node = pfq_node_new(compiler, constant ? NODE_LITERAL : NODE_CALL,
+					     pfq_builtin_signature(function).result, token);
+
+	node->function = function;
+	node->number = function->value;
+	node->functions = !constant && !is_operator(function);
+	return node;
+}
+
+const struct pfq_node *pfq_node_at(struct pfq_compiler *compiler, const struct pfq_node *node,
+				   const struct pfq_token *token)
+{
+	struct pfq_node *copy = pfq_alloc(compiler, 1, sizeof(*copy));
+
+	*copy = *node;
+	copy->token = token;
+	return copy;
+}
+
+/* The filter of a predicate or the predicate of a filter, which people mix up. */
+static const struct pfq_builtin *twin_of(const struct pfq_builtin *function)
+{
+	const bool filter = function->kind == BUILTIN_FILTER && function->value;
+
+	if (!filter && function->kind != BUILTIN_INSTRUCTION)
+		return NULL;
+	for (const struct pfq_builtin *b = pfq_builtins; b < pfq_builtins + pfq_nr_builtins; b++)
+		if (b->code == function->code && (filter ? b->kind == BUILTIN_INSTRUCTION :
+							   b->kind == BUILTIN_FILTER && b->value))
+			return b;
+	return NULL;
+}
+
+__attribute__((noreturn)) static void reject_type(struct pfq_compiler *compiler,
+						  const struct pfq_node *node, enum pfq_type type)
+{
+	const struct pfq_builtin *twin = node->function ? twin_of(node->function) : NULL;
+	const char *expected = pfq_types[type].noun;
+	const char *found = pfq_types[node->type].noun;
+
+	if (twin && pfq_builtin_signature(twin).result == type)
+		pfq_reject(compiler, node->token, "expected %s, but found %s; did you mean '%s'?",
+			   expected, found, twin->name);
+	if (node->type == PFQ_T_PREDICATE && type == PFQ_T_ACTION)
+		pfq_reject(compiler, node->token,
+			   "expected %s, but found %s; 'filter' makes an action of it", expected,
+			   found);
+	pfq_reject(compiler, node->token, "expected %s, but found %s", expected, found);
+}
+
+void pfq_node_expect(struct pfq_compiler *compiler, const struct pfq_node *node, enum pfq_type type)
+{
+	const struct pfq_type_info *info = &pfq_types[type];
+
+	if (node->kind == NODE_UNKNOWN)
+		return;
+	if (pfq_types[node->type].kind != info->kind)
+		reject_type(compiler, node, type);
+	if (info->kind == PFQ_KIND_NUMBER && (node->number < info->min || node->number > info->max))
+		pfq_reject(compiler, node->token, "expected %s, from %llu to %llu, but found %llu",
+			   info->noun, info->min, info->max, (u64)node->number);
+}
+
+void pfq_node_add(struct pfq_compiler *compiler, struct pfq_node *node, const struct pfq_node *arg,
+		  enum pfq_type type)
+{
+	pfq_node_expect(compiler, arg, type);
+	node->args = pfq_grow(compiler, (void *)node->args, node->nr_args,
+			      sizeof(const struct pfq_node *));
+	node->args[node->nr_args++] = arg;
+
+	node->functions += arg->functions;
+	if (arg->functions)
+		node->depth = max(node->depth, arg->depth + !is_operator(node->function));
+	if (node->functions > PFQ_MAX_FUNCTIONS)
+		pfq_reject(compiler, arg->token,
+			   "with its definitions written out, the program has more than the limit "
+			   "of %d functions",
+			   PFQ_MAX_FUNCTIONS);
+	if (node->depth > PFQ_MAX_DEPTH)
+		pfq_reject(compiler, node->token,
+			   "functions are nested deeper than the limit of %d", PFQ_MAX_DEPTH);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Making nodes. Each is checked for its arguments' types and for size as it is made. */
+#ifndef PFQ_TREE_H
+#define PFQ_TREE_H
+
+#include "compiler.h"
+
+struct pfq_node *pfq_node_new(struct pfq_compiler *compiler, enum pfq_node_kind kind,
+			      enum pfq_type type, const struct pfq_token *token);
+
+/* Appends an argument, which must suit @type. */
+void pfq_node_add(struct pfq_compiler *compiler, struct pfq_node *node, const struct pfq_node *arg,
+		  enum pfq_type type);
+
+struct pfq_node *pfq_node_call(struct pfq_compiler *compiler, const struct pfq_builtin *function,
+			       const struct pfq_token *token);
+
+/* The same value, but blamed on @token if it is misused. */
+const struct pfq_node *pfq_node_at(struct pfq_compiler *compiler, const struct pfq_node *node,
+				   const struct pfq_token *token);
+
+void pfq_node_expect(struct pfq_compiler *compiler, const struct pfq_node *node,
+		     enum pfq_type type);
+
+#endif

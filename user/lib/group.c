@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <errno.h>
+#include <stdlib.h>
+
+#include "compiler/compile.h"
+#include "error.h"
+#include "socket.h"
+#include "source.h"
+
+static int prepare_source(const struct pfq_socket *socket, struct pfq_source *source,
+			  const char *text, unsigned int flags)
+{
+	const int result = pfq_source_parse(source, text, flags);
+
+	if (result < 0 || socket->timestamps != PFQ_TIME_ADAPTER)
+		return result;
+	return pfq_source_enable_adapter_time(source);
+}
+
+/* The caller frees *@sources, also after a failure. Returns their number. */
+static int prepare_sources(const struct pfq_socket *socket, const struct pfq_join_opts *opts,
+			   struct pfq_source **sources)
+{
+	int count = 0;
+
+	while (opts->sources && opts->sources[count])
+		count++;
+	*sources = calloc((size_t)count + 1, sizeof(**sources));
+	if (!*sources)
+		return pfq_fail(ENOMEM, "out of memory");
+	for (int i = 0; i < count; i++) {
+		const int result =
+			prepare_source(socket, &(*sources)[i], opts->sources[i], opts->flags);
+
+		if (result < 0)
+			return result;
+	}
+	return count;
+}
+
+static int compile_if_any(const char *program, struct pfq_compiled *compiled)
+{
+	*compiled = (struct pfq_compiled){ NULL, 0 };
+	return program ? pfq_compile(program, compiled) : 0;
+}
+
+int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *opts)
+{
+	struct pfq_source *sources = NULL;
+	struct pfq_compiled compiled;
+	struct pfq_join_opts own;
+	int result = pfq_take_opts(&own, sizeof(own), opts);
+
+	if (result < 0)
+		return result;
+	if (own.flags & ~(uint32_t)PFQ_JOIN_PROMISC)
+		return pfq_fail(EINVAL, "the options have a flag that this libpfq does not know");
+	result = compile_if_any(own.program, &compiled);
+	if (result == 0)
+		result = prepare_sources(socket, &own, &sources);
+	if (result >= 0) {
+		struct pfq_req_join join = {
+			.group = group,
+			.weight = own.weight,
+			.classes = own.classes || socket->rx ? own.classes :
+							       PFQ_CLASS_BIT(PFQ_CLASS_CONTROL),
+			.policy = own.policy,
+			.direction = own.direction,
+			.host = own.host,
+			.ingress = own.ingress,
+			.key = own.key,
+			.sources = (uintptr_t)sources,
+			.nr_sources = (uint32_t)result,
+			.program = (uintptr_t)compiled.code,
+			.program_len = compiled.size,
+			.filter = (uintptr_t)own.filter,
+			.filter_len = pfq_saturate(own.filter_count),
+		};
+
+		result = PFQ_REQUEST(socket, PFQ_IOC_JOIN, join);
+	}
+	free(sources);
+	free(compiled.code);
+	return result;
+}
+
+int pfq_leave(struct pfq_socket *socket, int group)
+{
+	struct pfq_req_leave leave = { .group = group };
+
+	return PFQ_REQUEST(socket, PFQ_IOC_LEAVE, leave);
+}
+
+int pfq_set_weight(struct pfq_socket *socket, int group, unsigned int weight)
+{
+	struct pfq_req_member set = { .group = group, .weight = weight };
+
+	if (!weight)
+		return pfq_fail(EINVAL, "a weight of 0 is impossible; choose from 1 to %d",
+				PFQ_MAX_WEIGHT);
+	return PFQ_REQUEST(socket, PFQ_IOC_SET_MEMBER, set);
+}
+
+int pfq_set_classes(struct pfq_socket *socket, int group, uint64_t classes)
+{
+	struct pfq_req_member set = { .group = group, .classes = classes };
+
+	if (!classes)
+		return pfq_fail(EINVAL, "a member needs a class; to receive nothing, choose the "
+					"control class");
+	return PFQ_REQUEST(socket, PFQ_IOC_SET_MEMBER, set);
+}
+
+int pfq_bind(struct pfq_socket *socket, int group, const char *source, unsigned int flags)
+{
+	struct pfq_req_bind bind = { .group = group };
+	const int result = prepare_source(socket, &bind.source, source, flags);
+
+	return result < 0 ? result : PFQ_REQUEST(socket, PFQ_IOC_BIND, bind);
+}
+
+int pfq_unbind(struct pfq_socket *socket, int group, const char *source)
+{
+	struct pfq_req_bind bind = { .group = group };
+	const int result = pfq_source_parse(&bind.source, source, 0);
+
+	return result < 0 ? result : PFQ_REQUEST(socket, PFQ_IOC_UNBIND, bind);
+}
+
+int pfq_set_program(struct pfq_socket *socket, int group, const char *program)
+{
+	struct pfq_compiled compiled;
+	int result = compile_if_any(program, &compiled);
+
+	if (result < 0)
+		return result;
+	struct pfq_req_program set = {
+		.group = group,
+		.program_len = compiled.size,
+		.program = (uintptr_t)compiled.code,
+	};
+	result = PFQ_REQUEST(socket, PFQ_IOC_SET_PROGRAM, set);
+	free(compiled.code);
+	return result;
+}
+
+int pfq_set_group_filter(struct pfq_socket *socket, int group, const struct sock_filter *insns,
+			 size_t count)
+{
+	return pfq_request_filter(socket, PFQ_IOC_GROUP_FILTER, group, insns, count);
+}
+
+int pfq_get_group_stats(const struct pfq_socket *socket, int group, struct pfq_group_stats *stats,
+			size_t size)
+{
+	return pfq_request_stats(socket, PFQ_IOC_GROUP_STATS, group, stats, size);
+}

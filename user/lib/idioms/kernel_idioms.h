@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the module's freestanding sources use of the kernel, for building them in user space. */
+#ifndef PFQ_KERNEL_IDIOMS_H
+#define PFQ_KERNEL_IDIOMS_H
+
+#include <endian.h>
+#include <errno.h>
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef __u8 u8;
+typedef __u16 u16;
+typedef __u32 u32;
+typedef __u64 u64;
+typedef __s32 s32;
+typedef __s64 s64;
+typedef __u64 atomic64_t;
+
+#define U32_MAX 0xffffffffU
+#define U64_MAX 0xffffffffffffffffULL
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define __maybe_unused __attribute__((unused))
+#define cpu_to_be16 htobe16
+#define be16_to_cpu be16toh
+#define be32_to_cpu be32toh
+#define be64_to_cpu be64toh
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define READ_ONCE(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define WRITE_ONCE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+#define smp_load_acquire(address) __atomic_load_n(address, __ATOMIC_ACQUIRE)
+#define smp_store_release(address, value) __atomic_store_n(address, value, __ATOMIC_RELEASE)
+#define atomic64_fetch_add(value, address) __atomic_fetch_add(address, value, __ATOMIC_SEQ_CST)
+#define atomic64_fetch_add_release(value, address) \
+	__atomic_fetch_add(address, value, __ATOMIC_RELEASE)
+
+#ifdef __cplusplus
+extern "C++" {
+#include <algorithm>
+using std::max;
+using std::min;
+}
+#else
+#define noinline __attribute__((noinline))
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
+#endif
+
+#endif

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * libpfq: capture through the PFQ kernel module.
+ *
+ * A call that can fail returns a negative errno, and pfq_last_error() then gives the cause and,
+ * where there is one, the cure. The library prints nothing.
+ *
+ * Option structures begin with their size and only ever grow. A field left zero has its default,
+ * and so has every field of a null pointer:
+ *
+ *	struct pfq_open_opts opts = { .size = sizeof(opts), .snaplen = 128 };
+ *
+ * One thread at a time may read a socket. Any thread may make the other calls meanwhile.
+ */
+#ifndef PFQ_PFQ_H
+#define PFQ_PFQ_H
+
+#include <linux/pfq.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The library also exports the inline functions, for other languages. */
+#ifndef PFQ_INLINE
+#define PFQ_INLINE static inline
+#endif
+
+struct pfq_socket;
+struct sock_filter; /* laid out as libpcap's struct bpf_insn */
+
+/* Why this thread's last failed call failed. It may run to several lines. */
+const char *pfq_last_error(void);
+
+const char *pfq_version(void);
+
+/* Sockets */
+
+#define PFQ_DEFAULT_QUEUE_SIZE (8U << 20)
+
+#define PFQ_OPEN_BUSY_POLL 0x1U /* pfq_read() spins and does not sleep */
+#define PFQ_OPEN_SMALL_PAGES 0x2U /* leave the huge pages to others */
+#define PFQ_OPEN_NO_QUEUE 0x4U /* only to manage groups and read statistics */
+
+struct pfq_open_opts {
+	size_t size;
+	size_t queue_size; /* both halves, 64 KiB to 2 GiB; rounded up to whole pages */
+	uint32_t snaplen; /* default: whole frames */
+	uint32_t timestamps; /* enum pfq_timestamps */
+	uint64_t flags; /* PFQ_OPEN_* */
+};
+
+int pfq_open(const struct pfq_open_opts *opts, struct pfq_socket **socket);
+void pfq_close(struct pfq_socket *socket);
+
+/* For poll() and epoll. It is readable when pfq_read() would not wait. */
+int pfq_fd(const struct pfq_socket *socket);
+
+/* Replaces the group's filter for this socket. A count of 0 removes it. */
+int pfq_set_filter(struct pfq_socket *socket, const struct sock_filter *insns, size_t count);
+
+/* @size is sizeof(*stats), so that the structure can grow. */
+int pfq_get_stats(const struct pfq_socket *socket, struct pfq_socket_stats *stats, size_t size);
+
+/* Groups */
+
+#define PFQ_JOIN_PROMISC PFQ_SOURCE_PROMISC
+
+/*
+ * A source is a device ("eth0"), one hardware queue of it ("eth0/3"), or "any". The settings
+ * from @sources to @flags make the group if it is new. If it exists, those that are not zero must
+ * be the same as the group's.
+ */
+struct pfq_join_opts {
+	size_t size;
+	const char *const *sources; /* ends with a null pointer */
+	const char *program; /* pfq-lang; default: every member gets every packet */
+	uint64_t key; /* of the steering hash; default: random */
+	uint32_t policy; /* enum pfq_policy */
+	uint32_t direction; /* enum pfq_direction */
+	uint32_t host; /* enum pfq_host */
+	uint32_t ingress; /* enum pfq_ingress */
+	uint32_t flags; /* PFQ_JOIN_* */
+	uint32_t weight; /* of this member, 1 to 255; default 1 */
+	uint64_t classes; /* of this member, by PFQ_CLASS_BIT(); default: class 0 */
+	const struct sock_filter *filter; /* of a new group, for members without their own */
+	size_t filter_count;
+};
+
+/* @group is an id or PFQ_GROUP_ANY. Returns the id. */
+int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *opts);
+
+/* What the group has already put in the queue can still be read. */
+int pfq_leave(struct pfq_socket *socket, int group);
+
+int pfq_set_weight(struct pfq_socket *socket, int group, unsigned int weight);
+int pfq_set_classes(struct pfq_socket *socket, int group, uint64_t classes);
+
+/* These change a group that the socket is in. @flags is 0 or PFQ_JOIN_PROMISC. */
+int pfq_bind(struct pfq_socket *socket, int group, const char *source, unsigned int flags);
+int pfq_unbind(struct pfq_socket *socket, int group, const char *source);
+int pfq_set_program(struct pfq_socket *socket, int group, const char *program /* or null */);
+int pfq_set_group_filter(struct pfq_socket *socket, int group, const struct sock_filter *insns,
+			 size_t count);
+
+/* For any group of the socket's network namespace. */
+int pfq_get_group_stats(const struct pfq_socket *socket, int group, struct pfq_group_stats *stats,
+			size_t size);
+
+/* Compiles a program and discards it. It needs neither the module nor any privilege. */
+int pfq_check_program(const char *program);
+
+/* Reading */
+
+struct pfq_batch {
+	const uint8_t *next;
+	const uint8_t *end;
+};
+
+/*
+ * Takes every packet that has arrived, waiting up to @timeout_ms for the first: 0 not at all, -1
+ * without limit. The packets stay valid until the next pfq_read() or pfq_close().
+ *
+ * Returns how many there are, which is 0 after a timeout. -EINTR means that a signal handler ran
+ * or that pfq_wake() was called. -ENODEV means, once, that a source device has gone; the
+ * socket goes on with the others.
+ */
+int pfq_read(struct pfq_socket *socket, struct pfq_batch *batch, int timeout_ms);
+
+/* Interrupts the present pfq_read(), or else the next. Safe in a signal handler. */
+void pfq_wake(const struct pfq_socket *socket);
+
+/* The batch's next packet, or null after the last. */
+PFQ_INLINE const struct pfq_packet *pfq_next(struct pfq_batch *batch)
+{
+	const struct pfq_packet *packet = (const struct pfq_packet *)(const void *)batch->next;
+
+	if (batch->next >= batch->end)
+		return NULL;
+	batch->next += ((size_t)packet->header_len + packet->caplen + PFQ_PACKET_ALIGN - 1) &
+		       ~(size_t)(PFQ_PACKET_ALIGN - 1);
+	return packet;
+}
+
+/* The frame, from its Ethernet header: @packet->caplen bytes. */
+PFQ_INLINE const uint8_t *pfq_packet_data(const struct pfq_packet *packet)
+{
+	return (const uint8_t *)packet + packet->header_len;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

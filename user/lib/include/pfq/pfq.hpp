@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// libpfq for C++20. Each call is the one of <pfq/pfq.h> with the same name, and throws
+// pfq::error where that would fail.
+#pragma once
+
+#include <pfq/pfq.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <span>
+#include <string>
+#include <system_error>
+#include <vector>
+
+namespace pfq {
+
+// what() is libpfq's message, and code() the errno.
+class error : public std::system_error {
+public:
+	error(int code, const char *message)
+		: std::system_error(code, std::generic_category()), message_(message)
+	{
+	}
+
+	[[nodiscard]] const char *what() const noexcept override { return message_.what(); }
+
+private:
+	std::runtime_error message_; // a string that is copied without throwing
+};
+
+namespace detail {
+
+inline int checked(int result)
+{
+	if (result < 0)
+		throw error(-result, pfq_last_error());
+	return result;
+}
+
+} // namespace detail
+
+// The captured bytes of a frame, and what is known about it.
+class packet : public std::span<const std::uint8_t> {
+public:
+	using time_point = std::chrono::sys_time<std::chrono::nanoseconds>;
+
+	explicit packet(const pfq_packet *header)
+		: span(pfq_packet_data(header), header->caplen), header_(header)
+	{
+	}
+
+	[[nodiscard]] const pfq_packet &header() const { return *header_; }
+	[[nodiscard]] std::size_t wire_size() const { return header_->len; }
+	[[nodiscard]] bool outgoing() const { return (header_->flags & PFQ_PACKET_OUTGOING) != 0; }
+	[[nodiscard]] time_point time() const
+	{
+		return time_point(std::chrono::nanoseconds(header_->time_ns));
+	}
+
+private:
+	const pfq_packet *header_;
+};
+
+// A range of packets, valid until its socket's next read.
+class batch {
+public:
+	class iterator {
+	public:
+		using iterator_concept = std::forward_iterator_tag;
+		using iterator_category = std::input_iterator_tag;
+		using value_type = packet;
+		using difference_type = std::ptrdiff_t;
+
+		iterator() = default;
+		explicit iterator(pfq_batch packets) : rest_(packets), at_(pfq_next(&rest_)) {}
+
+		packet operator*() const { return packet(at_); }
+		bool operator==(const iterator &other) const { return at_ == other.at_; }
+
+		iterator &operator++()
+		{
+			at_ = pfq_next(&rest_);
+			return *this;
+		}
+
+		iterator operator++(int)
+		{
+			const iterator before = *this;
+			++*this;
+			return before;
+		}
+
+	private:
+		pfq_batch rest_{};
+		const pfq_packet *at_ = nullptr;
+	};
+
+	batch() = default;
+	batch(pfq_batch packets, std::size_t size) : packets_(packets), size_(size) {}
+
+	[[nodiscard]] iterator begin() const { return iterator(packets_); }
+	[[nodiscard]] static iterator end() { return {}; }
+	[[nodiscard]] std::size_t size() const { return size_; }
+	[[nodiscard]] bool empty() const { return size_ == 0; }
+
+private:
+	pfq_batch packets_{};
+	std::size_t size_ = 0;
+};
+
+// Classic BPF that the caller owns: struct sock_filter, or libpcap's struct bpf_insn.
+struct filter_view {
+	const sock_filter *insns = nullptr;
+	std::size_t count = 0;
+};
+
+struct open_options {
+	std::size_t queue_size = 0;
+	std::uint32_t snaplen = 0;
+	pfq_timestamps timestamps = PFQ_TIME_DEFAULT;
+	std::uint64_t flags = 0;
+};
+
+struct join_options {
+	std::vector<std::string> sources{};
+	std::string program{};
+	std::uint64_t key = 0;
+	pfq_policy policy = PFQ_POLICY_DEFAULT;
+	pfq_direction direction = PFQ_DIRECTION_DEFAULT;
+	pfq_host host = PFQ_HOST_DEFAULT;
+	pfq_ingress ingress = PFQ_INGRESS_AUTO;
+	bool promiscuous = false;
+	std::uint32_t weight = 0;
+	std::uint64_t classes = 0;
+	filter_view filter{};
+};
+
+inline constexpr int any_group = PFQ_GROUP_ANY;
+inline constexpr std::chrono::milliseconds forever{ -1 };
+
+inline void check_program(const std::string &program)
+{
+	detail::checked(pfq_check_program(program.c_str()));
+}
+
+class socket {
+public:
+	explicit socket(const open_options &options = {})
+	{
+		pfq_open_opts opts{};
+		pfq_socket *opened = nullptr;
+
+		opts.size = sizeof(opts);
+		opts.queue_size = options.queue_size;
+		opts.snaplen = options.snaplen;
+		opts.timestamps = options.timestamps;
+		opts.flags = options.flags;
+		detail::checked(pfq_open(&opts, &opened));
+		handle_.reset(opened);
+	}
+
+	[[nodiscard]] pfq_socket *get() const { return handle_.get(); }
+	[[nodiscard]] int fd() const { return pfq_fd(get()); }
+
+	// Returns the group's id.
+	int join(int group, const join_options &options = {})
+	{
+		std::vector<const char *> sources;
+		pfq_join_opts opts{};
+
+		for (const std::string &source : options.sources)
+			sources.push_back(source.c_str());
+		sources.push_back(nullptr);
+
+		opts.size = sizeof(opts);
+		opts.sources = sources.data();
+		opts.program = or_null(options.program);
+		opts.key = options.key;
+		opts.policy = options.policy;
+		opts.direction = options.direction;
+		opts.host = options.host;
+		opts.ingress = options.ingress;
+		opts.flags = options.promiscuous ? PFQ_JOIN_PROMISC : 0;
+		opts.weight = options.weight;
+		opts.classes = options.classes;
+		opts.filter = options.filter.insns;
+		opts.filter_count = options.filter.count;
+		return detail::checked(pfq_join(handle_.get(), group, &opts));
+	}
+
+	void leave(int group) { detail::checked(pfq_leave(handle_.get(), group)); }
+
+	void set_weight(int group, unsigned int weight)
+	{
+		detail::checked(pfq_set_weight(handle_.get(), group, weight));
+	}
+
+	void set_classes(int group, std::uint64_t classes)
+	{
+		detail::checked(pfq_set_classes(handle_.get(), group, classes));
+	}
+
+	void bind(int group, const std::string &source, unsigned int flags = 0)
+	{
+		detail::checked(pfq_bind(handle_.get(), group, source.c_str(), flags));
+	}
+
+	void unbind(int group, const std::string &source)
+	{
+		detail::checked(pfq_unbind(handle_.get(), group, source.c_str()));
+	}
+
+	// An empty string removes the program.
+	void set_program(int group, const std::string &program)
+	{
+		detail::checked(pfq_set_program(handle_.get(), group, or_null(program)));
+	}
+
+	void set_filter(filter_view filter)
+	{
+		detail::checked(pfq_set_filter(handle_.get(), filter.insns, filter.count));
+	}
+
+	void set_group_filter(int group, filter_view filter)
+	{
+		detail::checked(
+			pfq_set_group_filter(handle_.get(), group, filter.insns, filter.count));
+	}
+
+	// The batch is empty after a timeout, a signal or wake().
+	batch read(std::chrono::milliseconds timeout = forever)
+	{
+		const auto limit =
+			std::clamp<std::chrono::milliseconds::rep>(timeout.count(), -1, INT32_MAX);
+		pfq_batch packets{};
+		const int count = pfq_read(handle_.get(), &packets, static_cast<int>(limit));
+
+		if (count == -EINTR)
+			return {};
+		return { packets, static_cast<std::size_t>(detail::checked(count)) };
+	}
+
+	void wake() const noexcept { pfq_wake(get()); }
+
+	[[nodiscard]] pfq_socket_stats stats() const
+	{
+		pfq_socket_stats stats{};
+
+		detail::checked(pfq_get_stats(get(), &stats, sizeof(stats)));
+		return stats;
+	}
+
+	[[nodiscard]] pfq_group_stats group_stats(int group) const
+	{
+		pfq_group_stats stats{};
+
+		detail::checked(pfq_get_group_stats(get(), group, &stats, sizeof(stats)));
+		return stats;
+	}
+
+private:
+	struct closer {
+		void operator()(pfq_socket *handle) const { pfq_close(handle); }
+	};
+
+	static const char *or_null(const std::string &text)
+	{
+		return text.empty() ? nullptr : text.c_str();
+	}
+
+	std::unique_ptr<pfq_socket, closer> handle_;
+};
+
+} // namespace pfq

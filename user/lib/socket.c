@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/mman.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "error.h"
+
+#define DEVICE "/dev/pfq"
+#define HUGE_PAGE (2U << 20)
+
+int pfq_request(const struct pfq_socket *socket, unsigned long command, struct pfq_request *request,
+		size_t size)
+{
+	char message[PFQ_MESSAGE_SIZE] = "";
+
+	request->size = (uint32_t)size;
+	request->message = (uintptr_t)message;
+	const int result = ioctl(socket->fd, command, request);
+	request->message = 0;
+	if (result >= 0)
+		return result;
+	return pfq_fail(errno, "%s", message[0] ? message : strerror(errno));
+}
+
+static int explain_open(int code)
+{
+	switch (code) {
+	case ENOENT:
+	case ENODEV:
+	case ENXIO:
+		return pfq_fail(code,
+				"cannot open " DEVICE ": the pfq module is not loaded; load it "
+				"with 'modprobe pfq' or 'insmod pfq.ko'");
+	case EPERM:
+		return pfq_fail(code,
+				"cannot open " DEVICE ": capturing needs CAP_NET_RAW, outside any "
+				"user namespace; run as root, or grant it with 'setcap "
+				"cap_net_raw+ep PROGRAM'");
+	case EACCES:
+		return pfq_fail(code,
+				"cannot open " DEVICE ": permission denied; check its mode, and "
+				"this program's AppArmor or SELinux profile");
+	default:
+		return pfq_fail(code, "cannot open " DEVICE ": %s", strerror(code));
+	}
+}
+
+/* The mapping is shared, so that after fork() both processes see what the kernel writes. */
+static int lend_queue(struct pfq_socket *socket, const struct pfq_open_opts *opts, size_t page,
+		      int flags)
+{
+	const size_t size = (opts->queue_size + page - 1) / page * page;
+	void *memory =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | flags, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return pfq_fail(errno, "cannot map a queue of %zu bytes: %s; choose a smaller one",
+				size, strerror(errno));
+
+	struct pfq_req_rx_setup setup = {
+		.address = (uintptr_t)memory,
+		.length = size,
+		.snaplen = opts->snaplen,
+		.timestamps = opts->timestamps,
+	};
+	const int result = PFQ_REQUEST(socket, PFQ_IOC_RX_SETUP, setup);
+	if (result < 0) {
+		munmap(memory, size);
+		return result;
+	}
+	socket->rx = memory;
+	socket->rx_size = size;
+	return 0;
+}
+
+static int make_queue(struct pfq_socket *socket, const struct pfq_open_opts *opts)
+{
+	if (opts->flags & PFQ_OPEN_NO_QUEUE)
+		return 0;
+	if (!(opts->flags & PFQ_OPEN_SMALL_PAGES) && opts->queue_size >= HUGE_PAGE &&
+	    lend_queue(socket, opts, HUGE_PAGE, MAP_HUGETLB | MAP_HUGE_2MB) == 0)
+		return 0;
+	return lend_queue(socket, opts, (size_t)sysconf(_SC_PAGESIZE), 0);
+}
+
+static int take_open_opts(struct pfq_open_opts *opts, const struct pfq_open_opts *given)
+{
+	const int result = pfq_take_opts(opts, sizeof(*opts), given);
+
+	if (result < 0)
+		return result;
+	if (opts->flags &
+	    ~(uint64_t)(PFQ_OPEN_BUSY_POLL | PFQ_OPEN_SMALL_PAGES | PFQ_OPEN_NO_QUEUE))
+		return pfq_fail(EINVAL, "the options have a flag that this libpfq does not know");
+	if (!opts->queue_size)
+		opts->queue_size = PFQ_DEFAULT_QUEUE_SIZE;
+	if (opts->queue_size < PFQ_MIN_QUEUE_SIZE || opts->queue_size > PFQ_MAX_QUEUE_SIZE)
+		return pfq_fail(EINVAL,
+				"a queue of %zu bytes is impossible; choose from 64 KiB to 2 GiB",
+				opts->queue_size);
+	return 0;
+}
+
+int pfq_open(const struct pfq_open_opts *opts, struct pfq_socket **socket)
+{
+	struct pfq_open_opts own;
+	int result = take_open_opts(&own, opts);
+
+	*socket = NULL;
+	if (result < 0)
+		return result;
+	struct pfq_socket *made = calloc(1, sizeof(*made));
+	if (!made)
+		return pfq_fail(ENOMEM, "out of memory");
+	made->timestamps = own.timestamps;
+	made->busy_poll = own.flags & PFQ_OPEN_BUSY_POLL;
+	made->fd = open(DEVICE, O_RDWR | O_CLOEXEC);
+	result = made->fd < 0 ? explain_open(errno) : make_queue(made, &own);
+	if (result < 0)
+		pfq_close(made);
+	else
+		*socket = made;
+	return result;
+}
+
+void pfq_close(struct pfq_socket *socket)
+{
+	if (!socket)
+		return;
+	if (socket->fd >= 0)
+		close(socket->fd);
+	if (socket->rx)
+		munmap(socket->rx, socket->rx_size);
+	free(socket);
+}
+
+int pfq_fd(const struct pfq_socket *socket)
+{
+	return socket->fd;
+}
+
+int pfq_request_filter(const struct pfq_socket *socket, unsigned long command, int group,
+		       const struct sock_filter *insns, size_t count)
+{
+	struct pfq_req_filter set = {
+		.group = group,
+		.filter_len = pfq_saturate(count),
+		.filter = (uintptr_t)insns,
+	};
+
+	return PFQ_REQUEST(socket, command, set);
+}
+
+int pfq_set_filter(struct pfq_socket *socket, const struct sock_filter *insns, size_t count)
+{
+	return pfq_request_filter(socket, PFQ_IOC_SOCKET_FILTER, 0, insns, count);
+}
+
+int pfq_request_stats(const struct pfq_socket *socket, unsigned long command, int group,
+		      void *stats, size_t size)
+{
+	struct pfq_req_stats get = {
+		.group = group,
+		.length = pfq_saturate(size),
+		.stats = (uintptr_t)stats,
+	};
+
+	return PFQ_REQUEST(socket, command, get);
+}
+
+int pfq_get_stats(const struct pfq_socket *socket, struct pfq_socket_stats *stats, size_t size)
+{
+	return pfq_request_stats(socket, PFQ_IOC_SOCKET_STATS, 0, stats, size);
+}

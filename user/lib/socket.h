@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef PFQ_SOCKET_H
+#define PFQ_SOCKET_H
+
+#include <pfq/pfq.h>
+#include <stdbool.h>
+
+struct pfq_socket {
+	int fd;
+	struct pfq_rx_control *rx; /* the whole queue, or null */
+	size_t rx_size;
+	uint32_t timestamps;
+	bool busy_poll;
+	bool drained_for_notice; /* what came before a device went has been read */
+};
+
+/* Sends a request of @size bytes. Returns the ioctl's result or a negative errno. */
+int pfq_request(const struct pfq_socket *socket, unsigned long command, struct pfq_request *request,
+		size_t size);
+
+#define PFQ_REQUEST(socket, command, structure) \
+	pfq_request(socket, command, &(structure).request, sizeof(structure))
+
+int pfq_request_filter(const struct pfq_socket *socket, unsigned long command, int group,
+		       const struct sock_filter *insns, size_t count);
+int pfq_request_stats(const struct pfq_socket *socket, unsigned long command, int group,
+		      void *stats, size_t size);
+
+/* A count that is too large stays too large, for the kernel to refuse. */
+static inline uint32_t pfq_saturate(size_t count)
+{
+	return count > UINT32_MAX ? UINT32_MAX : (uint32_t)count;
+}
+
+#endif
