@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#pragma once
+
+#include <linux/pfq.h>
+
+#include <cstdint>
+#include <ostream>
+#include <string>
+#include <vector>
+
+// A capture's counts since it began.
+struct Sample {
+	struct Thread {
+		std::uint64_t packets, bytes; // that it has read
+		pfq_socket_stats kernel;
+	};
+
+	double seconds = 0;
+	int group_id = 0;
+	pfq_group_stats group{};
+	std::vector<Thread> threads;
+};
+
+// "tap", "driver", "tap,driver" or "none".
+std::string paths_in_use(const pfq_group_stats &group);
+
+void print_rates(std::ostream &out, bool json, const Sample &before, const Sample &now);
+void print_totals(std::ostream &out, bool json, const Sample &end);

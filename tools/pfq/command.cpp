@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "command.hpp"
+
+#include <linux/pfq_lang.h>
+
+#include <boost/algorithm/string.hpp>
+
+#include <charconv>
+#include <fstream>
+#include <iostream>
+#include <system_error>
+
+namespace {
+
+std::optional<std::uint64_t> to_number(std::string_view text)
+{
+	const bool hex = boost::istarts_with(text, "0x");
+	const char *end = text.data() + text.size();
+	std::uint64_t value = 0;
+	const auto [stop, error] =
+		std::from_chars(text.data() + (hex ? 2 : 0), end, value, hex ? 16 : 10);
+
+	if (error != std::errc())
+		return std::nullopt;
+	if (stop == end)
+		return value;
+
+	const auto power = std::string_view("KMG").find(static_cast<char>(std::toupper(*stop)));
+	if (power == std::string_view::npos || stop + 1 != end || value >> 32 != 0)
+		return std::nullopt;
+	return value << (10 * (power + 1));
+}
+
+UsageError bad_value(const std::string &name, const std::string &value, const std::string &wanted)
+{
+	return UsageError("--" + name + " takes " + wanted + ", not '" + value + "'");
+}
+
+} // namespace
+
+std::optional<Options> Options::parse(const Arguments &arguments, const std::string &usage,
+				      po::options_description described,
+				      const std::vector<std::string> &operands)
+{
+	po::positional_options_description positions;
+	po::options_description all;
+	Options options;
+
+	described.add_options()("help,h", "show this text");
+	all.add(described);
+	for (const std::string &operand : operands) {
+		all.add_options()(operand.c_str(), po::value<std::string>());
+		positions.add(operand.c_str(), 1);
+	}
+
+	// An abbreviation that works today could be ambiguous once an option is added.
+	po::store(po::command_line_parser(arguments)
+			  .options(all)
+			  .positional(positions)
+			  .style(po::command_line_style::default_style &
+				 ~po::command_line_style::allow_guessing)
+			  .run(),
+		  options.values_);
+	if (options.has("help")) {
+		std::cout << "Usage: " << usage << "\n\n" << described;
+		return std::nullopt;
+	}
+	for (const std::string &operand : operands)
+		if (!options.has(operand))
+			throw UsageError(operand + " is missing");
+	return options;
+}
+
+std::string Options::text(const std::string &name) const
+{
+	return has(name) ? values_[name].as<std::string>() : "";
+}
+
+Arguments Options::list(const std::string &name) const
+{
+	return has(name) ? values_[name].as<Arguments>() : Arguments{};
+}
+
+std::uint64_t Options::number(const std::string &name, std::uint64_t least, std::uint64_t most,
+			      std::uint64_t otherwise) const
+{
+	if (!has(name))
+		return otherwise;
+
+	const auto value = to_number(text(name));
+	if (!value || *value < least || *value > most)
+		throw bad_value(name, text(name),
+				"a number from " + std::to_string(least) + " to " +
+					std::to_string(most));
+	return *value;
+}
+
+double Options::positive(const std::string &name, double most, double otherwise) const
+{
+	if (!has(name))
+		return otherwise;
+
+	const std::string typed = text(name);
+	const char *end = typed.data() + typed.size();
+	double value = 0;
+
+	if (std::from_chars(typed.data(), end, value).ptr != end || !(value > 0 && value <= most))
+		throw bad_value(name, typed,
+				"a number above 0 and up to " +
+					std::to_string(static_cast<std::uint64_t>(most)));
+	return value;
+}
+
+std::vector<unsigned> Options::numbers(const std::string &name, unsigned most) const
+{
+	std::vector<unsigned> all;
+	Arguments ranges;
+
+	if (has(name))
+		boost::split(ranges, text(name), boost::is_any_of(","));
+	for (const std::string &range : ranges) {
+		const auto dash = range.find('-');
+		const auto first = to_number(boost::trim_copy(range.substr(0, dash)));
+		const auto last = dash == std::string::npos ?
+					  first :
+					  to_number(boost::trim_copy(range.substr(dash + 1)));
+
+		if (!first || !last || *first > *last || *last > most)
+			throw bad_value(name, text(name),
+					"a list such as 0,2,4-7, up to " + std::to_string(most));
+		for (auto n = *first; n <= *last; n++)
+			all.push_back(static_cast<unsigned>(n));
+	}
+	return all;
+}
+
+std::size_t Options::position(const std::string &name, const Arguments &words) const
+{
+	for (std::size_t i = 0; i < words.size(); i++)
+		if (boost::iequals(words[i], text(name)))
+			return i;
+	throw bad_value(name, text(name), "one of " + boost::join(words, ", "));
+}
+
+std::string program_text(const std::string &argument)
+{
+	if (!argument.starts_with('@'))
+		return argument;
+
+	const std::string path = argument.substr(1);
+	std::ifstream file(path, std::ios::binary);
+	std::string text(PFQ_MAX_TEXT + 1, '\0'); // one more, for the compiler to refuse
+
+	if (!file || file.read(text.data(), static_cast<std::streamsize>(text.size())).bad())
+		throw std::system_error(errno, std::generic_category(), "cannot read " + path);
+	text.resize(static_cast<std::size_t>(file.gcount()));
+	if (text.find('\0') != std::string::npos)
+		throw std::runtime_error(
+			path + " has NUL bytes, so it is UTF-16 or not text; save it as UTF-8");
+	return text;
+}

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <pfq/pfq.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <iomanip>
+#include <iostream>
+
+#include "command.hpp"
+
+namespace {
+
+struct Command {
+	const char *name;
+	const char *alias; // a name under which the program is also installed
+	const char *summary;
+	int (*run)(const Arguments &);
+};
+
+constexpr std::array commands{
+	Command{ "capture", "pfq-counters", "count packets, or write them to a file",
+		 capture_command },
+};
+
+void print_usage(std::ostream &out)
+{
+	out << "Usage: pfq COMMAND [OPTION]...\n\n";
+	for (const Command &command : commands)
+		out << "  " << std::left << std::setw(10) << command.name << command.summary
+		    << '\n';
+	out << "\n'pfq COMMAND --help' describes one, and 'pfq --version' gives the version.\n";
+}
+
+int run(const Command &command, const Arguments &arguments)
+{
+	try {
+		const int status = command.run(arguments);
+
+		if (!std::cout.flush())
+			throw std::runtime_error("cannot write to standard output");
+		return status;
+	} catch (const UsageError &error) {
+		std::cerr << "pfq: " << error.what() << "\nTry 'pfq " << command.name
+			  << " --help'.\n";
+		return 2;
+	} catch (const std::exception &error) {
+		std::cerr << "pfq: " << error.what() << '\n';
+		return 1;
+	}
+}
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+	const std::string invoked = std::filesystem::path(argv[0]).filename();
+	const std::string first = argc > 1 ? argv[1] : "";
+
+	for (const Command &command : commands)
+		if (invoked == command.alias)
+			return run(command, { argv + 1, argv + argc });
+	for (const Command &command : commands)
+		if (first == command.name)
+			return run(command, { argv + 2, argv + argc });
+
+	if (first == "--version") {
+		std::cout << "pfq " << pfq_version() << '\n';
+		return 0;
+	}
+	if (first == "--help" || first == "-h") {
+		print_usage(std::cout);
+		return 0;
+	}
+	if (argc > 1)
+		std::cerr << "pfq: there is no command '" << first << "'\n";
+	print_usage(std::cerr);
+	return 2;
+}
