@@ -20,7 +20,7 @@ GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KE
 MODULE_DIR = $(CURDIR)/build/kernel/$(KERNEL)
 SUBMAKE = $(MAKE) --no-print-directory
 
-.PHONY: all user module drivers kernels lab demo test test-unit test-vm bench profile profiler lint clean
+.PHONY: all user module drivers kernels lab demo readable-pcap test test-unit test-vm bench profile profiler lint clean
 .NOTPARALLEL:
 
 all: user module
@@ -50,9 +50,12 @@ lab:
 	@scripts/deps build vm
 	@scripts/kernels fetch
 
-demo: lab
+demo: readable-pcap lab
 	@$(SUBMAKE) user drivers KERNEL=$(GUEST) DRIVERS=igb TARGETS=demo
-	@tests/lab/boot --kernel $(GUEST) examples/demo/demo $(if $(PCAP),"$$(realpath -e -- "$$PCAP")")
+	@tests/lab/boot --kernel $(GUEST) tests/lab/demo $(if $(PCAP),"$$(realpath -- "$$PCAP")")
+
+readable-pcap:
+	@test -z "$$PCAP" || test -r "$$PCAP" || { echo "Cannot read $$PCAP." >&2; exit 1; }
 
 test: test-unit test-vm
 
@@ -83,6 +86,7 @@ bench: lab
 
 lint: lab
 	@scripts/deps lint
+	@$(SUBMAKE) user
 	@scripts/lint
 
 clean:

@@ -4,7 +4,7 @@
 #include <linux/netdevice.h>
 #include <linux/rtnetlink.h>
 
-DEFINE_MUTEX(pfq_config_mutex);
+DEFINE_MUTEX(pfq_config_mutex);	/* see config.h */
 static LIST_HEAD(retired_list);
 static bool must_wait;
 

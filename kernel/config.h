@@ -27,7 +27,7 @@ void pfq_config_retire(struct pfq_retired *retired, void (*release)(struct pfq_r
 void pfq_config_wait_at_unlock(void);
 
 #define pfq_config_assert()		lockdep_assert_held(&pfq_config_mutex)
-#define pfq_config_dereference(p)	rcu_dereference_protected(p, lockdep_is_held(&pfq_config_mutex))
-#define pfq_config_replace(p, new)	rcu_replace_pointer(p, new, lockdep_is_held(&pfq_config_mutex))
+#define pfq_config_dereference(p) rcu_dereference_protected(p, lockdep_is_held(&pfq_config_mutex))
+#define pfq_config_replace(p, new) rcu_replace_pointer(p, new, lockdep_is_held(&pfq_config_mutex))
 
 #endif

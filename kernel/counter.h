@@ -8,6 +8,7 @@
 /* A counter is a per-CPU word that only its CPU writes, with bottom halves off. */
 static inline void pfq_count(u64 *counter, u64 n)
 {
+	/* Readers see the word before or after. WRITE_ONCE() would make one instruction three. */
 	data_race(*counter += n);
 }
 

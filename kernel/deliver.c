@@ -7,7 +7,8 @@
 #include "port.h"
 #include "skb.h"
 
-static_assert(offsetof(struct pfq_packet, mark) + sizeof(struct pfq_labels) == sizeof(struct pfq_packet));
+static_assert(offsetof(struct pfq_packet, mark) + sizeof(struct pfq_labels) ==
+	      sizeof(struct pfq_packet));
 
 /* Of a record: the fields that a whole batch has in common. */
 struct origin {
@@ -152,6 +153,32 @@ static void deliver(struct pfq_outbox *outbox, struct pfq_target *target)
 	for (; left_over; left_over = left_over->next)
 		pfq_count(&target->lost, 1);
 	target->size = 0;
+}
+
+/*
+ * Returns how much of the frame the socket wants. No filter runs twice on a
+ * packet: not a socket's for each of its groups, nor a group's for each member.
+ */
+u32 pfq_outbox_filter(struct pfq_outbox *outbox, struct pfq_target *target,
+		      const struct pfq_filter *group_filter, const struct pfq_frame *frame)
+{
+	bool rejected = target->rejected == outbox->serial;
+	u32 keep;
+
+	if (target->filter) {
+		keep = rejected ? 0 : pfq_bpf_run(target->filter->insns, frame);
+	} else {
+		if (outbox->last.filter != group_filter || outbox->last.serial != outbox->serial)
+			outbox->last.keep = pfq_bpf_run(group_filter->insns, frame);
+		outbox->last.filter = group_filter;
+		outbox->last.serial = outbox->serial;
+		keep = outbox->last.keep;
+	}
+	if (!keep && !rejected) {
+		target->rejections++;
+		target->rejected = outbox->serial;
+	}
+	return keep;
 }
 
 /* For a batch with more copies than the outbox holds. */

@@ -25,6 +25,11 @@ struct pfq_outbox {
 	const struct pfq_batch *batch;
 	u64 serial;		/* of the packet being offered; never 0, never repeated */
 	u64 time;		/* of the batch, once some socket needed it */
+	struct {
+		const struct pfq_filter *filter;
+		u64 serial;
+		u32 keep;
+	} last;			/* run of a group's filter */
 	struct pfq_target *targets;
 	struct pfq_copy *free;
 	struct pfq_copy copies[PFQ_MAX_COPIES];
@@ -32,6 +37,8 @@ struct pfq_outbox {
 
 void pfq_outbox_make_room(struct pfq_outbox *outbox);
 void pfq_outbox_finish(struct pfq_outbox *outbox);
+u32 pfq_outbox_filter(struct pfq_outbox *outbox, struct pfq_target *target,
+		      const struct pfq_filter *group_filter, const struct pfq_frame *frame);
 
 static inline void pfq_outbox_start(struct pfq_outbox *outbox, const struct pfq_batch *batch)
 {
@@ -72,13 +79,10 @@ static __always_inline void pfq_outbox_offer(struct pfq_outbox *outbox, struct p
 		pfq_outbox_enlist(outbox, target);
 	caplen = min(frame->caplen, target->snaplen);
 	if (unlikely(target->filter || group_filter)) {
-		u32 keep = pfq_bpf_run((target->filter ?: group_filter)->insns, frame);
+		u32 keep = pfq_outbox_filter(outbox, target, group_filter, frame);
 
-		if (!keep) {
-			target->rejections += target->rejected != outbox->serial;
-			target->rejected = outbox->serial;
+		if (!keep)
 			return;
-		}
 		caplen = min(caplen, keep);
 	}
 	if (!alone) {

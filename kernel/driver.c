@@ -37,6 +37,7 @@ static void give_to_host(struct poll *poll, unsigned int index)
 	struct sk_buff *skb = poll->batch.skb[index];
 
 	pfq_pool_finish(skb);
+	skb->napi_id = poll->napi->napi_id;
 	if (poll->skip_gro & BIT_ULL(index))
 		netif_receive_skb(skb);
 	else
@@ -79,7 +80,8 @@ static void add(struct poll *poll, struct sk_buff *skb, bool gro)
 {
 	struct pfq_batch *batch = &poll->batch;
 
-	if (batch->count >= pfq_batch_len || (batch->count && skb->queue_mapping != poll->queue_mapping))
+	if (batch->count >= pfq_batch_len ||
+	    (batch->count && skb->queue_mapping != poll->queue_mapping))
 		flush(poll);
 	poll->queue_mapping = skb->queue_mapping;
 	if (!gro)
@@ -111,7 +113,8 @@ static int wrapped_poll(struct napi_struct *napi, int budget)
 
 	rcu_read_lock();
 	own_poll = pfq_napi_own_poll(napi);
-	port = budget && !poll->napi && napi->napi_id >= MIN_NAPI_ID ? driver_port(napi->dev) : NULL;
+	port = budget && !poll->napi && napi->napi_id >= MIN_NAPI_ID ? driver_port(napi->dev) :
+								       NULL;
 	if (WARN_ON_ONCE(!own_poll)) {
 		napi_complete(napi);
 	} else if (!port) {
@@ -217,7 +220,8 @@ gro_result_t pfq_napi_gro_receive(struct napi_struct *napi, struct sk_buff *skb)
 		return napi_gro_receive(napi, skb);
 	if (unlikely(!poll || poll->napi != napi || poll->dev != skb->dev))
 		return gro_receive_unbatched(napi, skb);
-	if (unlikely(poll->batch.count >= pfq_batch_len || skb->queue_mapping != poll->queue_mapping ||
+	if (unlikely(poll->batch.count >= pfq_batch_len ||
+		     skb->queue_mapping != poll->queue_mapping ||
 		     READ_ONCE(poll->batch.port->packet_clock)))
 		return gro_receive_batched(poll, skb);
 	pfq_batch_add(&poll->batch, skb, 0);
@@ -243,7 +247,6 @@ int pfq_netif_receive_skb(struct sk_buff *skb)
 	struct poll *poll = this_cpu_read(active_poll);
 
 	if (likely(poll && poll->dev == skb->dev)) {
-		skb_mark_napi_id(skb, poll->napi);
 		add(poll, skb, false);
 		return NET_RX_SUCCESS;
 	}
@@ -309,6 +312,7 @@ EXPORT_SYMBOL_GPL(pfq___netdev_alloc_skb);
 
 struct sk_buff *pfq_napi_alloc_skb(struct napi_struct *napi, unsigned int len)
 {
-	return alloc_from_pool(napi->dev, NET_SKB_PAD + NET_IP_ALIGN, len) ?: napi_alloc_skb(napi, len);
+	return alloc_from_pool(napi->dev, NET_SKB_PAD + NET_IP_ALIGN, len) ?:
+		       napi_alloc_skb(napi, len);
 }
 EXPORT_SYMBOL_GPL(pfq_napi_alloc_skb);

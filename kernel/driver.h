@@ -8,11 +8,13 @@
 
 /*
  * On the driver path, the packets of a NAPI poll have been through the engine
- * before the tap sees them. Any others, as from netif_rx(), are left to the tap.
+ * before the tap sees them. Any others, as from netif_rx() or redirected from
+ * another device, are left to the tap. Under RCU.
  */
 static inline bool pfq_driver_has_seen(const struct pfq_port *port, const struct sk_buff *skb)
 {
-	return READ_ONCE(port->path) == PFQ_INGRESS_DRIVER && skb->napi_id >= MIN_NAPI_ID;
+	return READ_ONCE(port->path) == PFQ_INGRESS_DRIVER &&
+	       dev_get_by_napi_id(skb->napi_id) == port->dev;
 }
 
 bool pfq_driver_is_rebuilt(const struct net_device *dev);

@@ -47,7 +47,8 @@ static struct stage *set_stages(struct engine *engine, struct pfq_batch *batch)
 		if (!(group->direction & direction) || !pfq_feed_takes_queue(feed, batch->queue))
 			continue;
 		program = rcu_dereference(group->program);
-		batch->exclusive |= group->host == PFQ_HOST_EXCLUSIVE || pfq_program_uses_host(program);
+		if (group->host == PFQ_HOST_EXCLUSIVE || pfq_program_uses_host(program))
+			batch->exclusive |= !READ_ONCE(group->lapsed);
 
 		stage->group = group;
 		stage->id = group->id;
@@ -96,7 +97,8 @@ static __always_inline bool route(struct engine *engine, const struct stage *sta
 				  const struct pfq_frame *frame, unsigned int index, bool alone)
 {
 	const struct pfq_verdict *verdict = &engine->machine.verdict;
-	const struct pfq_roster *roster = READ_ONCE(stage->group->rosters[verdict->labels.class_id]);
+	const struct pfq_roster *roster =
+		READ_ONCE(stage->group->rosters[verdict->labels.class_id]);
 	unsigned int seat;
 
 	if (unlikely(!roster || !pfq_roster_count(roster)))
@@ -214,11 +216,13 @@ int __init pfq_engine_init(void)
 	int cpu;
 
 	if (!pfq_batch_len || pfq_batch_len > PFQ_BATCH_MAX) {
-		pr_err("batch_len=%u is impossible; choose from 1 to %u\n", pfq_batch_len, PFQ_BATCH_MAX);
+		pr_err("batch_len=%u is impossible; choose from 1 to %u\n", pfq_batch_len,
+		       PFQ_BATCH_MAX);
 		return -EINVAL;
 	}
 	for_each_possible_cpu(cpu) {
-		per_cpu(engines, cpu) = kvzalloc_node(sizeof(struct engine), GFP_KERNEL, cpu_to_node(cpu));
+		per_cpu(engines, cpu) =
+			kvzalloc_node(sizeof(struct engine), GFP_KERNEL, cpu_to_node(cpu));
 		if (!per_cpu(engines, cpu)) {
 			pfq_engine_exit();
 			return -ENOMEM;

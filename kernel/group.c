@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 
 #include "counter.h"
+#include "member.h"
 #include "netns.h"
 #include "port.h"
 #include "source.h"
@@ -57,8 +58,8 @@ static void free_group(struct pfq_group *group)
 	kvfree(group);
 }
 
-struct pfq_group *pfq_group_create(const struct pfq_socket *creator, const struct pfq_req_join *settings,
-				   struct pfq_error *err)
+struct pfq_group *pfq_group_create(const struct pfq_socket *creator,
+				   const struct pfq_req_join *settings, struct pfq_error *err)
 {
 	s32 id = settings->group == PFQ_GROUP_ANY ? free_id(creator->net) : settings->group;
 	struct pfq_group *group;
@@ -126,16 +127,39 @@ int pfq_group_may_change(const struct pfq_group *group, const struct pfq_socket 
 			  group->id, from_kuid_munged(current_user_ns(), group->owner));
 }
 
+static int may_take_from_host(const struct pfq_group *group, const struct pfq_socket *socket,
+			      struct pfq_error *err)
+{
+	int ret = need_admin(socket, err);
+	const struct pfq_feed *feed;
+
+	list_for_each_entry(feed, &group->feeds, group_node)
+		ret = ret ?: pfq_port_check_exclusive(feed->port->dev, feed->port->path, err);
+	return ret;
+}
+
 int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *socket,
 			  struct pfq_program *program, struct pfq_error *err)
 {
-	int ret = pfq_program_uses_host(program) ? need_admin(socket, err) : 0;
+	int ret = pfq_program_uses_host(program) ? may_take_from_host(group, socket, err) : 0;
 
 	if (ret)
 		return ret;
 	pfq_program_install(&group->program, program);
-	pfq_port_refresh_group(group);
+	pfq_group_refresh(group);
 	return 0;
+}
+
+/* Members who may only capture cannot keep the host cut off after its administrator has left. */
+void pfq_group_refresh(struct pfq_group *group)
+{
+	bool exclusive = pfq_group_is_exclusive(group), has_admin = false;
+	const struct pfq_member *member;
+
+	list_for_each_entry(member, &group->members, group_node)
+		has_admin = has_admin || (exclusive && pfq_socket_is_admin(member->socket));
+	WRITE_ONCE(group->lapsed, exclusive && !has_admin);
+	pfq_port_refresh_group(group);
 }
 
 void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *stats)
@@ -150,7 +174,7 @@ void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *
 	stats->to_host = pfq_total(&group->cpu->to_host);
 	stats->stray_fragments = pfq_total(&group->cpu->local.stray_fragments);
 	stats->members = group->nr_members;
-	stats->exclusive = pfq_group_is_exclusive(group);
+	stats->exclusive = pfq_group_is_exclusive(group) && !group->lapsed;
 	list_for_each_entry(feed, &group->feeds, group_node) {
 		stats->devices++;
 		stats->paths |= BIT(feed->port->path);

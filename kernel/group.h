@@ -20,7 +20,8 @@ struct pfq_group {
 	u16 id;
 	enum pfq_direction direction;
 	enum pfq_host host;
-	struct pfq_roster *rosters[PFQ_CLASSES];		/* each lasts as long as the group */
+	bool lapsed;		/* it would be exclusive, but no member may make it so */
+	struct pfq_roster *rosters[PFQ_CLASSES];		/* kept until the group ends */
 	struct pfq_target __percpu *seats[PFQ_MAX_MEMBERS];	/* emptied after a grace period */
 	struct pfq_shared shared;
 
@@ -40,8 +41,8 @@ struct pfq_group {
 };
 
 struct pfq_group *pfq_group_find(const struct net *net, s32 id);
-struct pfq_group *pfq_group_create(const struct pfq_socket *creator, const struct pfq_req_join *settings,
-				   struct pfq_error *err);
+struct pfq_group *pfq_group_create(const struct pfq_socket *creator,
+				   const struct pfq_req_join *settings, struct pfq_error *err);
 void pfq_group_destroy(struct pfq_group *group);
 
 bool pfq_group_is_exclusive(const struct pfq_group *group);
@@ -51,6 +52,9 @@ int pfq_group_may_change(const struct pfq_group *group, const struct pfq_socket 
 /* Takes over the program, unless it fails. */
 int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *socket,
 			  struct pfq_program *program, struct pfq_error *err);
+
+/* After a change of members or of the program. */
+void pfq_group_refresh(struct pfq_group *group);
 void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *stats);
 
 #endif

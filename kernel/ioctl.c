@@ -29,8 +29,12 @@ static int unknown_field(struct pfq_error *err)
 
 static struct pfq_member *membership(const struct pfq_socket *socket, s32 id, struct pfq_error *err)
 {
-	return pfq_member_find(socket, id) ?:
-	       ERR_PTR(pfq_refuse(err, -ENOENT, "the socket is not in group %d; join it first", id));
+	struct pfq_member *member = pfq_member_find(socket, id);
+
+	if (member)
+		return member;
+	return ERR_PTR(pfq_refuse(err, -ENOENT, "the socket is not in group %d; join it first",
+				  id));
 }
 
 static struct pfq_group *group_to_change(const struct pfq_socket *socket, s32 id,
@@ -73,8 +77,10 @@ static int set_member(struct pfq_socket *socket, const union request *r, struct 
 
 	pfq_config_lock();
 	member = membership(socket, r->member.group, err);
-	ret = PTR_ERR_OR_ZERO(member) ?: pfq_member_set(member, r->member.classes ?: member->classes,
-							r->member.weight ?: member->weight, err);
+	ret = PTR_ERR_OR_ZERO(member);
+	if (!ret)
+		ret = pfq_member_set(member, r->member.classes ?: member->classes,
+				     r->member.weight ?: member->weight, err);
 	if (!ret)
 		pfq_config_wait_at_unlock();
 	pfq_config_unlock();
@@ -115,7 +121,8 @@ static int unbind(struct pfq_socket *socket, const union request *r, struct pfq_
 
 static int set_program(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
 {
-	struct pfq_program *program = pfq_program_load(r->program.program, r->program.program_len, err);
+	struct pfq_program *program =
+		pfq_program_load(r->program.program, r->program.program_len, err);
 	struct pfq_group *group;
 	int ret;
 
@@ -172,7 +179,7 @@ static int put_stats(const struct pfq_req_stats *request, const void *stats, siz
 		return pfq_refuse(err, -E2BIG, "no statistics take %u bytes", request->length);
 	if (copy_to_user(to, stats, known) || clear_user(to + known, request->length - known))
 		return -EFAULT;
-	return 0;
+	return known;
 }
 
 static int group_stats(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
@@ -238,7 +245,8 @@ static int dispatch(struct pfq_socket *socket, unsigned int command, const struc
 	if (head->size < sizeof(*head) || head->size > PAGE_SIZE)
 		return pfq_refuse(err, -EINVAL, "no request has a size of %u", head->size);
 	if (!handler)
-		return pfq_refuse(err, -ENOTTY, "this module does not know request %u; update the module",
+		return pfq_refuse(err, -ENOTTY,
+				  "this module does not know request %u; update the module",
 				  _IOC_NR(command));
 	ret = copy_struct_from_user(&request, handler->size, argument, head->size);
 	if (ret == -E2BIG || head->reserved)
@@ -250,9 +258,11 @@ static int dispatch(struct pfq_socket *socket, unsigned int command, const struc
 static void explain(int code, struct pfq_error *err)
 {
 	if (code == -ENOMEM)
-		strscpy(err->text, "the kernel, or this cgroup, is out of memory", sizeof(err->text));
+		strscpy(err->text, "the kernel, or this cgroup, is out of memory",
+			sizeof(err->text));
 	else if (code == -EFAULT)
-		strscpy(err->text, "the request points to memory that is not there", sizeof(err->text));
+		strscpy(err->text, "the request points to memory that is not there",
+			sizeof(err->text));
 }
 
 long pfq_ioctl(struct pfq_socket *socket, unsigned int command, void __user *argument)

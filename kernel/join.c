@@ -49,7 +49,8 @@ static int check_request(const struct pfq_req_join *request, struct pfq_error *e
 	       check_setting(&ingress, request->ingress, err);
 }
 
-static int load_parts(struct parts *parts, const struct pfq_req_join *request, struct pfq_error *err)
+static int load_parts(struct parts *parts, const struct pfq_req_join *request,
+		      struct pfq_error *err)
 {
 	struct pfq_program *program;
 	struct pfq_source *sources;
@@ -95,7 +96,8 @@ static int compare_setting(const struct pfq_group *group, const struct setting *
 		return 0;
 	return pfq_refuse(err, -EEXIST,
 			  "group %u has the %s '%s', not '%s'; ask for the same or choose another id",
-			  group->id, setting->name, setting->values[actual], setting->values[asked]);
+			  group->id, setting->name, setting->values[actual],
+			  setting->values[asked]);
 }
 
 static int compare_steering(const struct pfq_group *group, u64 key,
@@ -128,8 +130,8 @@ static int compare(const struct pfq_group *group, const struct pfq_req_join *req
 }
 
 /* The sources come last, when there is a program and a member for their packets. */
-static int furnish(struct pfq_member *creator, const struct pfq_req_join *request, struct parts *parts,
-		   struct pfq_error *err)
+static int furnish(struct pfq_member *creator, const struct pfq_req_join *request,
+		   struct parts *parts, struct pfq_error *err)
 {
 	struct pfq_group *group = creator->group;
 	int ret = pfq_group_set_program(group, creator->socket, parts->program, err);

@@ -37,6 +37,7 @@ struct pfq_member *pfq_member_add(struct pfq_group *group, struct pfq_socket *so
 	list_add_tail(&member->group_node, &group->members);
 	socket->nr_members++;
 	group->nr_members++;
+	pfq_group_refresh(group);
 	return member;
 }
 
@@ -139,8 +140,11 @@ void pfq_member_leave(struct pfq_member *member)
 	/* The last member stays seated, and takes whatever is still under way. */
 	if (!--group->nr_members) {
 		pfq_group_destroy(group);
-	} else if (member->seat >= 0) {
+		return;
+	}
+	if (member->seat >= 0) {
 		enrol(member, 0, 0);
 		count_packet_clock(member, -1);
 	}
+	pfq_group_refresh(group);
 }

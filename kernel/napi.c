@@ -38,7 +38,8 @@ static void drop(struct entry *entry)
 	kfree_rcu(entry, rcu);
 }
 
-int pfq_napi_remember(const struct napi_struct *napi, const struct net_device *dev, pfq_poll_fn poll)
+int pfq_napi_remember(const struct napi_struct *napi, const struct net_device *dev,
+		      pfq_poll_fn poll)
 {
 	struct entry *entry = kmalloc(sizeof(*entry), GFP_ATOMIC), *stale;
 

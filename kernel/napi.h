@@ -7,7 +7,8 @@
 typedef int (*pfq_poll_fn)(struct napi_struct *napi, int budget);
 
 /* The NAPI contexts of rebuilt drivers, each with the driver's own poll function. */
-int pfq_napi_remember(const struct napi_struct *napi, const struct net_device *dev, pfq_poll_fn poll);
+int pfq_napi_remember(const struct napi_struct *napi, const struct net_device *dev,
+		      pfq_poll_fn poll);
 void pfq_napi_forget(const struct napi_struct *napi);
 void pfq_napi_forget_device(const struct net_device *dev);
 

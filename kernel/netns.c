@@ -27,7 +27,8 @@ static void __net_exit net_stop(struct net *net)
 	struct pfq_net *pn = pfq_net(net);
 
 	pfq_proc_remove(net);
-	WARN_ON_ONCE(!xa_empty(&pn->groups) || !list_empty(&pn->sockets) || !list_empty(&pn->ports));
+	WARN_ON_ONCE(!xa_empty(&pn->groups) || !list_empty(&pn->sockets) ||
+		     !list_empty(&pn->ports));
 }
 
 static struct pernet_operations net_ops = {

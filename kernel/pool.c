@@ -6,6 +6,7 @@
 #include <net/sock.h>
 
 #define MAX_POOL_SIZE	16384
+#define SMALL_SIZE	1024U
 
 static unsigned int pool_size = 256;
 module_param(pool_size, uint, 0444);
@@ -13,10 +14,31 @@ MODULE_PARM_DESC(pool_size, "Most spare skbs kept for each CPU, 0 to 16384 (defa
 
 DEFINE_PER_CPU(struct pfq_pool, pfq_pools);
 
+/*
+ * A small buffer cut from the usual 32 KiB page could pin all of that while it
+ * waits in a socket of the host. So, as the kernel does, cut those from one page.
+ */
+static void *alloc_small(struct pfq_pool *pool)
+{
+	struct page *page;
+	void *data;
+
+	if (PAGE_ALIGNED(pool->small)) {
+		page = alloc_page(GFP_ATOMIC | __GFP_NOWARN);
+		if (!page)
+			return NULL;
+		page_ref_add(page, PAGE_SIZE / SMALL_SIZE - 1);
+		pool->small = page_address(page);
+	}
+	data = pool->small;
+	pool->small += SMALL_SIZE;
+	return data;
+}
+
 struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, unsigned int headroom,
 			       unsigned int len)
 {
-	unsigned int size = SKB_HEAD_ALIGN(headroom + len);
+	unsigned int size = max_t(unsigned int, SKB_HEAD_ALIGN(headroom + len), SMALL_SIZE);
 	struct sk_buff *skb;
 	void *data;
 
@@ -25,7 +47,9 @@ struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, un
 		pfq_count(&pool->misses, 1);
 		return NULL;
 	}
-	data = pfq_pool_has_spare(pool) ? napi_alloc_frag(size) : NULL;
+	if (!pfq_pool_has_spare(pool))
+		return NULL;
+	data = size == SMALL_SIZE ? alloc_small(pool) : napi_alloc_frag(size);
 	if (!data)
 		return NULL;
 	skb = pfq_pool_build(pool, data, size);
@@ -64,7 +88,8 @@ static int __init check_wrap(void)
 	pfq_pool_finish(skb);
 	preempt_enable();
 
-	same = !memcmp(header, skb, sizeof(header)) && !memcmp(shinfo, skb_shinfo(skb), sizeof(shinfo));
+	same = !memcmp(header, skb, sizeof(header)) &&
+	       !memcmp(shinfo, skb_shinfo(skb), sizeof(shinfo));
 	consume_skb(skb);
 	if (!same) {
 		pr_warn("this kernel builds skbs in a way that the pool does not know, so the pool is off\n");
@@ -78,7 +103,8 @@ int __init pfq_pool_init(void)
 	int cpu, ret;
 
 	if (pool_size > MAX_POOL_SIZE) {
-		pr_err("pool_size=%u is impossible; choose from 0 to %u\n", pool_size, MAX_POOL_SIZE);
+		pr_err("pool_size=%u is impossible; choose from 0 to %u\n", pool_size,
+		       MAX_POOL_SIZE);
 		return -EINVAL;
 	}
 	ret = check_wrap();
@@ -88,7 +114,8 @@ int __init pfq_pool_init(void)
 		struct pfq_pool *pool = per_cpu_ptr(&pfq_pools, cpu);
 
 		pool->size = pool_size;
-		pool->skbs = kvmalloc_node(pool_size * sizeof(*pool->skbs), GFP_KERNEL, cpu_to_node(cpu));
+		pool->skbs = kvmalloc_node(pool_size * sizeof(*pool->skbs), GFP_KERNEL,
+					   cpu_to_node(cpu));
 		if (!pool->skbs) {
 			pfq_pool_exit();
 			return -ENOMEM;
@@ -113,6 +140,8 @@ void pfq_pool_exit(void)
 
 		while (pool->count)
 			free_spare(pool->skbs[--pool->count]);
+		while (!PAGE_ALIGNED(pool->small))
+			skb_free_frag(alloc_small(pool));
 		kvfree(pool->skbs);
 	}
 }

@@ -15,6 +15,7 @@ struct pfq_pool {
 	unsigned int count;
 	unsigned int size;
 	u64 hits, misses;
+	u8 *small;		/* the unused end of a page of small buffers */
 };
 
 DECLARE_PER_CPU(struct pfq_pool, pfq_pools);

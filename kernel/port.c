@@ -21,6 +21,16 @@ struct pfq_port *pfq_port_find(const struct net_device *dev)
 	return NULL;
 }
 
+/*
+ * A packet socket for one protocol on all devices is on a list that modules cannot
+ * see. But it gets other hosts' frames only if somebody asked for promiscuous mode.
+ */
+static bool may_have_unlisted_sniffer(const struct pfq_port *port)
+{
+	return READ_ONCE(port->dev->promiscuity) > READ_ONCE(port->nr_promisc) &&
+	       !hlist_empty(&dev_net(port->dev)->packet.sklist);
+}
+
 bool pfq_port_has_bystanders(const struct pfq_port *port)
 {
 	const struct net_device *dev = port->dev;
@@ -29,7 +39,7 @@ bool pfq_port_has_bystanders(const struct pfq_port *port)
 	       !netdev_uc_empty(dev) || !list_empty(&dev->ptype_specific) ||
 	       !list_is_singular(&dev->ptype_all) || pfq_has_global_sniffer(dev) ||
 	       rcu_access_pointer(dev->xdp_prog) || pfq_has_tc_ingress(dev) ||
-	       !pfq_tap_is_only_hook(dev);
+	       !pfq_tap_is_only_hook(dev) || may_have_unlisted_sniffer(port);
 }
 
 static void free_port(struct pfq_port *port)
@@ -78,28 +88,45 @@ static void destroy_port(struct pfq_port *port)
 	pfq_config_retire(&port->retired, release_port);
 }
 
+int pfq_port_check_exclusive(const struct net_device *dev, enum pfq_ingress path,
+			     struct pfq_error *err)
+{
+	if (path != PFQ_INGRESS_TAP || !pfq_has_tc_ingress(dev))
+		return 0;
+	return pfq_refuse(err, -EBUSY,
+			  "%s has tc ingress filters, which could take frames past an exclusive group on the tap path; remove them or rebuild the driver",
+			  dev->name);
+}
+
 /* A device's path stays while it is in use: no group may disturb another. */
-static struct pfq_port *port_for(struct net_device *dev, enum pfq_ingress asked,
+static struct pfq_port *port_for(struct net_device *dev, const struct pfq_group *group,
 				 struct pfq_error *err)
 {
 	struct pfq_port *port = pfq_port_find(dev);
 	bool rebuilt = pfq_driver_is_rebuilt(dev);
+	enum pfq_ingress asked = group->ingress;
+	enum pfq_ingress path = port	? port->path :
+				asked	?:
+				rebuilt ? PFQ_INGRESS_DRIVER :
+					  PFQ_INGRESS_TAP;
 	int ret = 0;
 
 	if (asked == PFQ_INGRESS_DRIVER && !rebuilt)
 		ret = pfq_refuse(err, -EOPNOTSUPP,
 				 "%s has no driver path: rebuild its driver with pfq-omatic and bring it up, or use the tap path",
 				 dev->name);
-	else if (port && asked && asked != port->path)
+	else if (asked && asked != path)
 		ret = pfq_refuse(err, -EBUSY,
 				 "other groups use the %s path on %s; ask for that one, or for none",
 				 pfq_path_name(port->path), dev->name);
 	else if (port && port->nr_feeds == PFQ_MAX_DEVICE_GROUPS)
 		ret = pfq_refuse(err, -ENOSPC, "%s already has %u groups; join one of them",
 				 dev->name, PFQ_MAX_DEVICE_GROUPS);
+	else if (pfq_group_is_exclusive(group))
+		ret = pfq_port_check_exclusive(dev, path, err);
 	if (ret)
 		return ERR_PTR(ret);
-	return port ?: create_port(dev, asked ?: rebuilt ? PFQ_INGRESS_DRIVER : PFQ_INGRESS_TAP);
+	return port ?: create_port(dev, path);
 }
 
 static void refresh(struct pfq_port *port)
@@ -148,7 +175,7 @@ static struct pfq_feed *add_feed(struct net_device *dev, struct pfq_group *group
 
 	if (!feed)
 		return ERR_PTR(-ENOMEM);
-	port = port_for(dev, group->ingress, err);
+	port = port_for(dev, group, err);
 	if (IS_ERR(port)) {
 		kfree(feed);
 		return ERR_CAST(port);
@@ -167,12 +194,24 @@ static void release_feed(struct pfq_retired *retired)
 	kfree(container_of(retired, struct pfq_feed, retired));
 }
 
+static int set_promisc(struct pfq_feed *feed, bool on)
+{
+	struct pfq_port *port = feed->port;
+	int change = on - feed->wanted.promisc;
+	int ret = change ? dev_set_promiscuity(port->dev, change) : 0;
+
+	if (ret && on)
+		return ret;
+	feed->wanted.promisc = on;
+	WRITE_ONCE(port->nr_promisc, port->nr_promisc + change);
+	return 0;
+}
+
 static void remove_feed(struct pfq_feed *feed)
 {
 	struct pfq_port *port = feed->port;
 
-	if (feed->wanted.promisc)
-		dev_set_promiscuity(port->dev, -1);
+	set_promisc(feed, false);
 	list_del(&feed->group_node);
 	list_del_rcu(&feed->port_node);
 	pfq_config_retire(&feed->retired, release_feed);
@@ -184,15 +223,11 @@ static void remove_feed(struct pfq_feed *feed)
 /* In an order that never drops a queue which is wanted both before and after. */
 static int change_feed(struct pfq_feed *feed, const struct pfq_wanted *wanted)
 {
+	int ret = set_promisc(feed, wanted->promisc);
 	unsigned int i;
-	int ret;
 
-	if (wanted->promisc != feed->wanted.promisc) {
-		ret = dev_set_promiscuity(feed->port->dev, wanted->promisc ? 1 : -1);
-		if (ret && wanted->promisc)
-			return ret;
-		feed->wanted.promisc = wanted->promisc;
-	}
+	if (ret)
+		return ret;
 	for (i = 0; i < ARRAY_SIZE(wanted->queues); i++)
 		WRITE_ONCE(feed->wanted.queues[i], wanted->queues[i]);
 	WRITE_ONCE(feed->wanted.all_queues, wanted->all_queues);

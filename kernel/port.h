@@ -22,6 +22,7 @@ struct pfq_port {
 	enum pfq_ingress path;
 	bool exclusive;		/* some group is */
 	bool packet_clock;	/* some member wants each packet's own time */
+	unsigned int nr_promisc;
 	struct pfq_tap tap;
 
 	unsigned int nr_feeds;
@@ -63,6 +64,8 @@ struct pfq_port *pfq_port_find(const struct net_device *dev);
 /* Adds, changes or removes a feed. Wanting less than before never fails. */
 int pfq_port_set_feed(struct net_device *dev, struct pfq_group *group,
 		      const struct pfq_wanted *wanted, struct pfq_error *err);
+int pfq_port_check_exclusive(const struct net_device *dev, enum pfq_ingress path,
+			     struct pfq_error *err);
 void pfq_port_refresh_group(const struct pfq_group *group);
 void pfq_port_device_up(const struct net_device *dev);
 

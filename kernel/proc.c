@@ -21,7 +21,8 @@ static void show_groups(struct seq_file *seq, struct pfq_net *pn)
 	struct pfq_group *group;
 	unsigned long id;
 
-	seq_puts(seq, "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments\n");
+	seq_puts(seq,
+		 "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments\n");
 	xa_for_each(&pn->groups, id, group) {
 		pfq_group_get_stats(group, &s);
 		seq_printf(seq, "%lu %d %u %u %u %llu %llu %llu %llu %llu %llu\n", id,
@@ -35,12 +36,14 @@ static void show_sockets(struct seq_file *seq, struct pfq_net *pn)
 	const struct pfq_socket *socket;
 	struct pfq_socket_stats s;
 
-	seq_puts(seq, "socket pid queue_size page_size snaplen offered delivered filtered lost truncated bytes\n");
+	seq_puts(seq,
+		 "socket pid queue_size page_size snaplen offered delivered filtered lost truncated bytes\n");
 	list_for_each_entry(socket, &pn->sockets, node) {
 		pfq_socket_get_stats(socket, &s);
 		seq_printf(seq, "%u %d %llu %llu %u %llu %llu %llu %llu %llu %llu\n", s.id,
-			   pid_for_reader(seq, socket->opener), s.queue_size, s.page_size, s.snaplen,
-			   s.offered, s.delivered, s.filtered, s.lost, s.truncated, s.bytes);
+			   pid_for_reader(seq, socket->opener), s.queue_size, s.page_size,
+			   s.snaplen, s.offered, s.delivered, s.filtered, s.lost, s.truncated,
+			   s.bytes);
 	}
 }
 
@@ -76,7 +79,7 @@ static void show_cpus(struct seq_file *seq, struct pfq_net *pn)
 	for_each_possible_cpu(cpu) {
 		const struct pfq_pool *pool = per_cpu_ptr(&pfq_pools, cpu);
 
-		seq_printf(seq, "%d %u %llu %llu %zu\n", cpu, data_race(pool->count),
+		seq_printf(seq, "%d %u %llu %llu %zu\n", cpu, READ_ONCE(pool->count),
 			   READ_ONCE(pool->hits), READ_ONCE(pool->misses),
 			   pfq_engine_size() + pfq_pool_size());
 	}

@@ -96,14 +96,17 @@ static int check_range(u64 address, u64 size, struct pfq_error *err)
 {
 	if (size < PFQ_MIN_QUEUE_SIZE || size > PFQ_MAX_QUEUE_SIZE)
 		return pfq_refuse(err, -EINVAL,
-				  "a queue of %llu bytes is impossible; choose from 64 KiB to 2 GiB", size);
+				  "a queue of %llu bytes is impossible; choose from 64 KiB to 2 GiB",
+				  size);
 	if (!PAGE_ALIGNED(address) || !PAGE_ALIGNED(size))
-		return pfq_refuse(err, -EINVAL, "the queue's address and size must be multiples of %lu",
+		return pfq_refuse(err, -EINVAL,
+				  "the queue's address and size must be multiples of %lu",
 				  PAGE_SIZE);
 	return 0;
 }
 
-struct pfq_queue *pfq_queue_pin(const struct file *file, u64 address, u64 size, struct pfq_error *err)
+struct pfq_queue *pfq_queue_pin(const struct file *file, u64 address, u64 size,
+				struct pfq_error *err)
 {
 	int ret = check_range(address, size, err);
 	struct pfq_queue *queue;

@@ -17,7 +17,8 @@ struct pfq_queue {
 	struct list_head node;
 };
 
-struct pfq_queue *pfq_queue_pin(const struct file *file, u64 address, u64 size, struct pfq_error *err);
+struct pfq_queue *pfq_queue_pin(const struct file *file, u64 address, u64 size,
+				struct pfq_error *err);
 void pfq_queue_unpin(struct pfq_queue *queue);
 
 #endif

@@ -28,8 +28,8 @@ void pfq_skb_cook_head(struct pfq_frame *frame, u8 head[PFQ_REBUILT_HEAD]);
  * Shows an skb as the frame that was on the wire, and leaves it untouched. If the
  * wire's first bytes are not in the skb as they were, they are made in @head.
  */
-static __always_inline void pfq_skb_view(struct sk_buff *skb, bool ethernet, struct pfq_frame *frame,
-					 u8 head[PFQ_REBUILT_HEAD])
+static __always_inline void pfq_skb_view(struct sk_buff *skb, bool ethernet,
+					 struct pfq_frame *frame, u8 head[PFQ_REBUILT_HEAD])
 {
 	const u8 *start = skb_mac_header(skb);
 	s32 shift = start - skb->data;

@@ -39,11 +39,13 @@ static int resolve(struct net *net, const struct pfq_source *source, struct bind
 	ASSERT_RTNL();
 	if (source->flags & ~(PFQ_SOURCE_PROMISC | PFQ_SOURCE_ONE_QUEUE) || source->reserved ||
 	    (source->queue && !one_queue))
-		return pfq_refuse(err, -EINVAL, "a source has a field that this module does not know");
+		return pfq_refuse(err, -EINVAL,
+				  "a source has a field that this module does not know");
 	if (!memchr(source->device, 0, sizeof(source->device)))
 		return pfq_refuse(err, -EINVAL, "a source's device name has no end");
 	if (source->queue >= PFQ_MAX_HW_QUEUES)
-		return pfq_refuse(err, -EINVAL, "only the first %u hardware queues can be singled out",
+		return pfq_refuse(err, -EINVAL,
+				  "only the first %u hardware queues can be singled out",
 				  PFQ_MAX_HW_QUEUES);
 
 	binding->queue = one_queue ? source->queue : ALL_QUEUES;
@@ -99,19 +101,28 @@ static int update_feed(struct pfq_group *group, struct net_device *dev, struct p
 	return pfq_port_set_feed(dev, group, &wanted, err);
 }
 
-static int update_feeds(struct pfq_group *group, struct net_device *only, struct pfq_error *err)
+static int update_all_feeds(struct pfq_group *group, struct pfq_error *err)
 {
 	struct net_device *dev;
 	int ret;
 
-	if (only)
-		return update_feed(group, only, err);
 	for_each_netdev(group->net, dev) {
 		ret = update_feed(group, dev, err);
 		if (ret)
 			return ret;
+		cond_resched();
 	}
 	return 0;
+}
+
+static void shrink_feeds(struct pfq_group *group)
+{
+	struct pfq_feed *feed, *next;
+
+	list_for_each_entry_safe(feed, next, &group->feeds, group_node) {
+		update_feed(group, feed->port->dev, NULL);
+		cond_resched();
+	}
 }
 
 static void forget(struct pfq_group *group, struct binding *binding)
@@ -119,18 +130,6 @@ static void forget(struct pfq_group *group, struct binding *binding)
 	list_del(&binding->node);
 	group->nr_bindings--;
 	kfree(binding);
-}
-
-static void unbind(struct pfq_group *group, struct binding *binding)
-{
-	struct pfq_feed *feed, *next;
-	struct net_device *dev = binding->dev;
-	struct pfq_error unused;
-
-	forget(group, binding);
-	list_for_each_entry_safe(feed, next, &group->feeds, group_node)
-		if (!dev || feed->port->dev == dev)
-			update_feed(group, feed->port->dev, &unused);
 }
 
 /* Naming a source twice is harmless, and adds nothing. */
@@ -168,7 +167,8 @@ static int add_binding(struct pfq_group *group, const struct pfq_source *source,
 static void unbind_down_to(struct pfq_group *group, unsigned int keep)
 {
 	while (group->nr_bindings > keep)
-		unbind(group, list_last_entry(&group->bindings, struct binding, node));
+		forget(group, list_last_entry(&group->bindings, struct binding, node));
+	shrink_feeds(group);
 }
 
 /* Every name is checked before any device is touched. */
@@ -182,8 +182,13 @@ int pfq_source_bind(struct pfq_group *group, const struct pfq_source *sources, u
 	pfq_config_assert();
 	for (i = 0; i < count && !ret; i++)
 		ret = add_binding(group, &sources[i], err);
-	list_for_each_entry_continue(binding, &group->bindings, node)
-		ret = ret ?: update_feeds(group, binding->dev, err);
+	list_for_each_entry_continue(binding, &group->bindings, node) {
+		if (!binding->dev) {
+			ret = ret ?: update_all_feeds(group, err);
+			break;
+		}
+		ret = ret ?: update_feed(group, binding->dev, err);
+	}
 	if (ret)
 		unbind_down_to(group, before);
 	return ret;
@@ -201,7 +206,8 @@ int pfq_source_unbind(struct pfq_group *group, const struct pfq_source *source,
 	if (!binding)
 		return pfq_refuse(err, -ENOENT, "group %u is not bound to that source on %s",
 				  group->id, name_of(&asked));
-	unbind(group, binding);
+	forget(group, binding);
+	shrink_feeds(group);
 	pfq_config_wait_at_unlock();
 	return 0;
 }

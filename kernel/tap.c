@@ -17,6 +17,7 @@
 
 #include <linux/interrupt.h>
 #include <linux/slab.h>
+#include <net/sock.h>
 
 #include "counter.h"
 #include "driver.h"
@@ -109,7 +110,12 @@ static enum fate capture_now(struct pfq_tap *tap, struct sk_buff *skb)
 	/* Pairs with flush_and_unlock(). */
 	if (queue && smp_load_acquire(&queue->busy))
 		flush(queue);
-	return pfq_engine_receive(port_of(tap), skb) ? PASS : DROP;
+	if (pfq_engine_receive(port_of(tap), skb))
+		return PASS;
+	if (unlikely(pfq_has_tc_ingress(skb->dev)))
+		netdev_warn_once(skb->dev,
+				 "tc ingress filters can take frames past an exclusive PFQ group\n");
+	return DROP;
 }
 
 static enum fate decide(struct pfq_tap *tap, struct sk_buff *skb)
@@ -146,13 +152,13 @@ static unsigned int carry_out(void *priv, struct sk_buff *skb, const struct nf_h
 
 	this_cpu_write(*tap->fate, UNSEEN);
 
-	/* Sniffers are not shown frames in emergency memory, and we must not sit on them. */
-	if (unlikely(skb_pfmemalloc(skb)))
-		fate = pfq_driver_has_seen(port_of(tap), skb) ? PASS : capture_now(tap, skb);
+	/* A host that swaps over the network hides frames in emergency memory from sniffers. */
+	if (sk_memalloc_socks() && skb_pfmemalloc(skb))
+		fate = decide(tap, skb);
 
 	if (fate == HOLD) {
 		queue = queue_of(tap, skb);
-		if (likely(queue && !skb_shared(skb))) {
+		if (likely(queue && !skb_shared(skb) && !skb_pfmemalloc(skb))) {
 			hold(queue, skb);
 			return NF_STOLEN;
 		}

@@ -10,3 +10,27 @@ if(xdp_FOUND)
 	target_link_libraries(xdp-counter PRIVATE PkgConfig::xdp)
 endif()
 add_custom_target(bench DEPENDS pfq-command pcap-counter xdp-counter)
+
+# Tests are many and short, so they are built for a quick compile.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-g0> $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
+add_library(test-support STATIC support/frames.cpp support/network.cpp support/shell.cpp)
+target_include_directories(test-support PUBLIC support)
+target_compile_definitions(test-support PUBLIC PFQ_TOP="${PROJECT_SOURCE_DIR}" PFQ_OUTPUT="${output}")
+target_compile_options(test-support PRIVATE -O2)
+target_link_libraries(test-support PUBLIC pfq-pcap-file Threads::Threads)
+
+add_executable(lab-traffic lab/traffic.cpp)
+target_link_libraries(lab-traffic PRIVATE test-support)
+add_custom_target(demo DEPENDS pfq-flows lab-traffic)
+
+find_package(GTest CONFIG)
+if(NOT GTest_FOUND)
+	return()
+endif()
+foreach(suite unit vm)
+	file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+	add_executable(${suite}-tests support/main.cpp ${sources})
+	target_link_libraries(${suite}-tests PRIVATE pfq-offline test-support GTest::gmock Boost::json)
+endforeach()
+add_custom_target(checks DEPENDS unit-tests vm-tests pfq-command pfq-reader demo)

@@ -5,8 +5,9 @@ set(kernel ${PROJECT_SOURCE_DIR}/kernel)
 add_library(pfq-headers INTERFACE)
 target_include_directories(pfq-headers INTERFACE lib/include ${kernel}/uapi)
 
-# The module's own engine and libpfq's compiler, for the library, the command and the tests.
-add_library(pfq-lang STATIC
+# libpfq and the module's own engine. The command and the tests link all of it; the shared
+# library exports only the public calls.
+add_library(pfq-internal STATIC
 	${kernel}/lang/bpf.c
 	${kernel}/lang/fragments.c
 	${kernel}/lang/frame.c
@@ -24,14 +25,22 @@ add_library(pfq-lang STATIC
 	lib/compiler/parse.c
 	lib/compiler/reject.c
 	lib/compiler/tree.c
-	lib/error.c)
-target_include_directories(pfq-lang PUBLIC lib/idioms)
-target_compile_options(pfq-lang PUBLIC "SHELL:-iquote ${kernel}" "SHELL:-iquote ${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(pfq-lang PUBLIC pfq-headers)
+	lib/error.c
+	lib/exported_inlines.c
+	lib/group.c
+	lib/read.c
+	lib/socket.c
+	lib/source.c)
+target_compile_definitions(pfq-internal PRIVATE PFQ_VERSION="${PROJECT_VERSION}")
+target_compile_options(pfq-internal PUBLIC "SHELL:-iquote ${kernel}" "SHELL:-iquote ${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(pfq-internal PUBLIC lib/idioms)
+target_link_libraries(pfq-internal PUBLIC pfq-headers)
 
-add_library(pfq SHARED lib/exported_inlines.c lib/group.c lib/read.c lib/socket.c lib/source.c)
-target_compile_definitions(pfq PRIVATE PFQ_VERSION="${PROJECT_VERSION}")
-target_link_libraries(pfq PUBLIC pfq-headers PRIVATE pfq-lang)
-target_link_options(pfq PRIVATE LINKER:--no-undefined
-	LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lib/libpfq.map)
-set_target_properties(pfq PROPERTIES SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/lib/libpfq.map)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/lib/libpfq.map)
+add_library(pfq SHARED $<TARGET_OBJECTS:pfq-internal>)
+target_link_libraries(pfq PUBLIC pfq-headers)
+target_link_options(pfq PRIVATE LINKER:--no-undefined,--gc-sections,--version-script=${exports})
+set_target_properties(pfq PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
+
+add_library(pfq-offline STATIC engine/offline_group.cpp)
+target_link_libraries(pfq-offline PUBLIC pfq-internal)

@@ -7,6 +7,15 @@
 
 #include "probes.h"
 
+/* As Kconfig says, which a build outside the tree does not read. */
+#if !defined(CONFIG_64BIT) || !defined(CONFIG_NETFILTER_INGRESS) || \
+	!defined(CONFIG_NET_RX_BUSY_POLL)
+#error "PFQ needs a 64-bit kernel with CONFIG_NETFILTER_INGRESS and CONFIG_NET_RX_BUSY_POLL"
+#endif
+#ifdef CONFIG_PREEMPT_RT
+#error "PFQ does not support PREEMPT_RT: its per-CPU state relies on softirqs not being preempted"
+#endif
+
 static inline bool pfq_has_tc_ingress(const struct net_device *dev)
 {
 #if defined(PFQ_HAVE_TCX)

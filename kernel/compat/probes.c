@@ -8,10 +8,10 @@
 #if defined(PROBE_TCX)
 static_assert(sizeof_field(struct net_device, tcx_ingress));
 #elif defined(PROBE_UNREADABLE_FRAGS)
-static_assert(sizeof(&skb_frags_readable));
+typeof(skb_frags_readable) *probe;
 #elif defined(PROBE_NET_HOTDATA)
 #include <net/hotdata.h>
 static_assert(sizeof_field(struct net_hotdata, ptype_all));
 #elif defined(PROBE_NAPI_ALLOC_SKB_GFP)
-static_assert(sizeof(&__napi_alloc_skb));
+typeof(__napi_alloc_skb) *probe;
 #endif

@@ -29,7 +29,7 @@ static const char *fault_in(const struct sock_filter *insn, u32 left)
 	case BPF_LD | BPF_B | BPF_ABS:
 	case BPF_LDX | BPF_B | BPF_MSH:
 		if ((s32)insn->k < 0)
-			return "is a Linux ancillary load; compile the filter for an Ethernet file (pcap_open_dead)";
+			return "is a Linux ancillary load; compile it with pcap_open_dead()";
 		return NULL;
 	case BPF_LD | BPF_MEM:
 	case BPF_LDX | BPF_MEM:
@@ -55,7 +55,8 @@ static const char *fault_in(const struct sock_filter *insn, u32 left)
 		return NULL;
 	default:
 		if (is_jump(insn->code))
-			return insn->jt < left && insn->jf < left ? NULL : "jumps out of the filter";
+			return insn->jt < left && insn->jf < left ? NULL :
+								    "jumps out of the filter";
 		return is_arithmetic(insn->code) ? NULL : "is not classic BPF";
 	}
 }
@@ -71,7 +72,8 @@ int pfq_bpf_verify(const struct sock_filter *insns, u32 len, struct pfq_error *e
 		const char *fault = fault_in(&insns[pc], len - pc - 1);
 
 		if (fault)
-			return pfq_refuse(err, -EINVAL, "instruction %u of the filter %s", pc, fault);
+			return pfq_refuse(err, -EINVAL, "instruction %u of the filter %s", pc,
+					  fault);
 	}
 	if (BPF_CLASS(insns[len - 1].code) != BPF_RET)
 		return pfq_refuse(err, -EINVAL, "the filter does not end in a return");

@@ -70,11 +70,10 @@ static __always_inline bool pfq_run_fused(struct pfq_machine *m, const struct pf
 
 	if (!context->program->only_steer_flow || !pfq_frame_is_plain(frame))
 		return false;
-	m->verdict.labels.hash = pfq_hash_flow(&context->shared->key, pfq_load32(head + PFQ_PLAIN_SRC),
-					       pfq_load32(head + PFQ_PLAIN_DST),
-					       pfq_load16(head + PFQ_PLAIN_PORTS),
-					       pfq_load16(head + PFQ_PLAIN_PORTS + 2),
-					       head[PFQ_PLAIN_PROTO]);
+	m->verdict.labels.hash =
+		pfq_hash_flow(&context->shared->key, pfq_load32(head + PFQ_PLAIN_SRC),
+			      pfq_load32(head + PFQ_PLAIN_DST), pfq_load16(head + PFQ_PLAIN_PORTS),
+			      pfq_load16(head + PFQ_PLAIN_PORTS + 2), head[PFQ_PLAIN_PROTO]);
 	m->verdict.route = PFQ_ROUTE_HASH;
 	return true;
 }

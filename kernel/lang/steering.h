@@ -22,7 +22,8 @@ static u64 hash_addrs(struct pfq_machine *m, const struct pfq_key *key, const st
 {
 	if (!(h->has & PFQ_HAS_ADDRS))
 		return hash_macs(m, key, h);
-	return pfq_hash_pair(key, pfq_addr_word(key, h, &h->src), pfq_addr_word(key, h, &h->dst), 0);
+	return pfq_hash_pair(key, pfq_addr_word(key, h, &h->src), pfq_addr_word(key, h, &h->dst),
+			     0);
 }
 
 static __always_inline u64 hash_flow(struct pfq_machine *m, const struct pfq_key *key,

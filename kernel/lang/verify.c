@@ -80,7 +80,8 @@ int pfq_verify(const struct pfq_code *code, size_t size, struct pfq_verified *ou
 			return ret;
 		out->uses_host |= out->insns[pc].op == PFQ_OP_kernel;
 	}
-	out->only_steer_flow = out->insns->op == PFQ_OP_steer_flow && out->insns->on_true == PFQ_EXIT_PASS;
+	out->only_steer_flow = out->insns->op == PFQ_OP_steer_flow &&
+			       out->insns->on_true == PFQ_EXIT_PASS;
 	return 0;
 }
 

@@ -4,8 +4,9 @@
 
 #include "table.h"
 
-#define PFQ_MAX_CODE_SIZE \
-	(sizeof(struct pfq_code) + PFQ_MAX_INSNS * sizeof(struct pfq_insn) + PFQ_MAX_DATA + PFQ_MAX_TEXT)
+#define PFQ_MAX_CODE_SIZE                                                                   \
+	(sizeof(struct pfq_code) + PFQ_MAX_INSNS * sizeof(struct pfq_insn) + PFQ_MAX_DATA + \
+	 PFQ_MAX_TEXT)
 
 /* Code that is safe to run. It points into the bytes that were verified. */
 struct pfq_verified {

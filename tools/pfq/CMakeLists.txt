@@ -2,7 +2,7 @@
 
 add_library(pfq-pcap-file STATIC pcap_file.cpp)
 target_include_directories(pfq-pcap-file INTERFACE .)
-target_link_libraries(pfq-pcap-file PUBLIC pfq PkgConfig::pcap)
+target_link_libraries(pfq-pcap-file PUBLIC pfq-internal PkgConfig::pcap)
 
 add_executable(pfq-command main.cpp command.cpp capture.cpp capture_report.cpp capture_worker.cpp)
 target_link_libraries(pfq-command PRIVATE pfq-pcap-file Boost::json Boost::program_options Threads::Threads)

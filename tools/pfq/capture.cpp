@@ -152,6 +152,7 @@ private:
 	SharedFile file_;
 	std::deque<Worker> workers_;
 	int group_ = pfq::any_group;
+	std::uint32_t paths_ = 0; // all that have been in use
 	sigset_t signals_{};
 	Clock::time_point start_;
 };
@@ -211,6 +212,7 @@ Sample Capture::sample()
 		Seconds(Clock::now() - start_).count(), group_, first().group_stats(group_), {}
 	};
 
+	now.group.paths = paths_ |= now.group.paths;
 	for (const Worker &worker : workers_)
 		now.threads.push_back(worker.sample());
 	return now;
@@ -247,8 +249,6 @@ bool Capture::report_until_the_end()
 // The flow of packets is stopped first, so that the totals balance and the file is complete.
 Sample Capture::finish()
 {
-	const auto paths = first().group_stats(group_).paths;
-
 	// A source whose device has gone is already unbound.
 	if (own_group())
 		for (const std::string &source : settings_.join.sources)
@@ -256,7 +256,6 @@ Sample Capture::finish()
 
 	Sample end = sample();
 
-	end.group.paths = paths;
 	for (Worker &worker : workers_)
 		worker.socket().leave(group_);
 	for (std::size_t i = 0; i < workers_.size(); i++) {
@@ -282,7 +281,7 @@ int Capture::run()
 	for (Worker &worker : workers_)
 		worker.start(file_, &worker == &workers_.front());
 	std::cerr << "pfq: capturing in group " + std::to_string(group_) + " on the " +
-			     paths_in_use(first().group_stats(group_)) + " path\n";
+			     paths_in_use(sample().group) + " path\n";
 
 	const bool devices_remain = report_until_the_end();
 

@@ -172,7 +172,9 @@ int pfq_request_stats(const struct pfq_socket *socket, unsigned long command, in
 		.stats = (uintptr_t)stats,
 	};
 
-	return PFQ_REQUEST(socket, command, get);
+	const int result = PFQ_REQUEST(socket, command, get);
+
+	return result < 0 ? result : 0;
 }
 
 int pfq_get_stats(const struct pfq_socket *socket, struct pfq_socket_stats *stats, size_t size)

@@ -89,7 +89,7 @@ struct pfq_rx_control {
 
 #define PFQ_PACKET_OUTGOING	0x1	/* sent by this host */
 #define PFQ_PACKET_ADAPTER_TIME	0x2	/* @time_ns is from the NIC's clock */
-#define PFQ_PACKET_COOKED	0x4	/* not from Ethernet: a header with zero addresses stands in */
+#define PFQ_PACKET_COOKED	0x4	/* not Ethernet: a header with no addresses stands in */
 
 #define PFQ_PACKET_ALIGN	8
 
@@ -248,7 +248,7 @@ struct pfq_req_filter {
 	__aligned_u64 filter;
 };
 
-/* Fills @length bytes at @stats, with zeros past the fields that the kernel has. */
+/* Fills @length bytes at @stats. Returns how many the kernel knows; the rest are zero. */
 struct pfq_req_stats {
 	struct pfq_request request;
 	__s32 group;		/* 0 for PFQ_IOC_SOCKET_STATS */

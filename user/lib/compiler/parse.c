@@ -264,7 +264,7 @@ static const struct pfq_node *parse_do(struct parser *p, const struct pfq_token 
 	while (more_in_block(p));
 	p->at.indent = outer;
 	p->at.exempt = NULL;
-	return block;
+	return block->nr_args > 1 ? block : block->args[0];
 }
 
 static const struct pfq_node *parse_parenthesised(struct parser *p)

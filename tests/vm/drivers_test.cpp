@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// Rebuilt drivers, and frames that no emulated NIC can carry.
+#include <sys/socket.h>
+
+#include <future>
+
+#include "fixtures.hpp"
+
+using namespace frames;
+
+namespace {
+
+TEST(RebuiltDrivers, CallTheModuleInPlaceOfTheKernel)
+{
+	for (const std::string driver : { "ixgbe", "i40e", "igb", "e1000e", "virtio_net" }) {
+		const std::string symbols = sh("nm -u " + built("drivers", driver + ".ko"));
+
+		EXPECT_THAT(symbols, HasSubstr(" pfq_napi_gro_receive\n")) << driver;
+		EXPECT_THAT(symbols, testing::ContainsRegex(" pfq_+napi_alloc_skb\n")) << driver;
+		EXPECT_THAT(symbols, testing::Not(testing::ContainsRegex(
+					     " (napi_gro_receive|napi_build_skb)\n")));
+	}
+}
+
+TEST(RebuiltDrivers, IxgbeAndI40eLoadAndHoldTheModule)
+{
+	for (const std::string driver : { "ixgbe", "i40e" }) {
+		sh("nic " + driver + " rebuilt");
+		EXPECT_TRUE(std::filesystem::exists("/sys/module/pfq/holders/" + driver));
+		sh("rmmod " + driver);
+	}
+}
+
+TEST(RebuiltDrivers, APathCanBeInsistedOnButNotChangedUnderOtherGroups)
+{
+	sh("nic igb rebuilt");
+	Member on_tap({ .sources = { "igb" }, .ingress = PFQ_INGRESS_TAP, .promiscuous = true });
+
+	EXPECT_EQ(on_tap.group_stats().paths, 1U << PFQ_INGRESS_TAP);
+	EXPECT_THAT(
+		refusal([] { Member({ .sources = { "igb" }, .ingress = PFQ_INGRESS_DRIVER }); }),
+		HasSubstr("EBUSY: other groups use the tap path on igb"));
+	EXPECT_THAT(refusal([] { Member({ .sources = { "lo" }, .ingress = PFQ_INGRESS_DRIVER }); }),
+		    HasSubstr("lo has no driver path: rebuild its driver with pfq-omatic"));
+	Wire("igb-far").send(numbered_frames(100));
+	EXPECT_TRUE(delivers(on_tap.socket, numbered_frames(100)));
+}
+
+TEST(RebuiltDrivers, ASourceCanBeOneHardwareQueue)
+{
+	sh("nic igb rebuilt && ethtool -L igb combined 2 && nic igb rebuilt");
+	Member both({ .sources = { "igb" }, .promiscuous = true });
+	Member second({ .sources = { "igb/1" } });
+	std::vector<Bytes> all;
+	std::vector<Bytes> on_second;
+
+	for (unsigned host = 1; host <= 200; host++)
+		all.push_back(ether(ip("10.1.0." + std::to_string(host), "10.2.0.1", udp(1, 2))));
+	Wire("igb-far").send(all);
+	for (const Captured &packet : collect(both.socket, all.size()))
+		if (packet.header.queue == 1)
+			on_second.push_back(packet.bytes);
+
+	EXPECT_THAT(on_second.size(), testing::AllOf(testing::Gt(40), testing::Lt(160)));
+	EXPECT_TRUE(delivers(second.socket, on_second));
+	EXPECT_THAT(refusal([] { Member({ .sources = { "igb/2" } }); }),
+		    HasSubstr("igb has no queue 2, only 0 to 1"));
+	sh("ethtool -L igb combined 1");
+}
+
+TEST(RebuiltDrivers, UnloadingOneUnderTrafficEndsItsSource)
+{
+	sh("nic igb rebuilt");
+	Member member({ .sources = { "igb" }, .promiscuous = true });
+	auto sender =
+		std::async(std::launch::async, [] { Wire("igb-far").send(numbered_frames(3000)); });
+
+	ASSERT_FALSE(member.socket.read(15s).empty());
+	sh("rmmod igb");
+	EXPECT_THAT(refusal([&] { collect(member.socket, 4000); }),
+		    HasSubstr("ENODEV: the device igb was removed"));
+	sh("nic igb rebuilt");
+	sender.get();
+}
+
+class TestNic : public testing::Test {
+protected:
+	void SetUp() override
+	{
+		sh("insmod " + built("tests", "testnic.ko") + " && ip link set testnic up");
+	}
+	void TearDown() override { sh("rmmod testnic"); }
+};
+
+TEST_F(TestNic, EveryWayOfReceivingDeliversOnceToBothPfqAndTheHost)
+{
+	const Mac own = mac_of("testnic");
+	const Descriptor server = bound_socket(SOCK_DGRAM, 9);
+	Member member({ .sources = { "testnic" }, .program = "udp >-> port 9" });
+	const Wire wire("testnic");
+
+	sh("ip address add 10.9.0.1/24 dev testnic");
+	ASSERT_EQ(member.group_stats().paths, 1U << PFQ_INGRESS_DRIVER);
+	for (unsigned way = 0; way < 6; way++) {
+		std::vector<Bytes> all = numbered_frames(200, 300);
+		Bytes got(4);
+
+		sh("echo " + std::to_string(way) + " >/sys/module/testnic/parameters/way");
+		all.push_back(numbered(way, 64, 1000, own));
+		wire.send(all);
+		must(recv(server, got.data(), got.size(), 0), "recv");
+		EXPECT_EQ(got, big_endian(way, 4));
+		EXPECT_TRUE(delivers(member.socket, all)) << "way " << way;
+	}
+}
+
+TEST_F(TestNic, AdapterTimestampsAreTheDrivers)
+{
+	Member member({ .sources = { "testnic" } }, pfq::any_group,
+		      { .timestamps = PFQ_TIME_ADAPTER });
+
+	Wire("testnic").send(numbered(0, 777));
+
+	const pfq_packet header = collect(member.socket, 1).at(0).header;
+
+	EXPECT_EQ(header.time_ns, 777U);
+	EXPECT_EQ(header.flags, PFQ_PACKET_ADAPTER_TIME);
+	EXPECT_THAT(refusal([&] { member.socket.bind(member.group, "lo"); }),
+		    HasSubstr("lo cannot timestamp every packet"));
+}
+
+// Both devices split large frames into pages.
+class LargeFrames : public TestNic, public testing::WithParamInterface<std::string> {
+protected:
+	void SetUp() override
+	{
+		TestNic::SetUp();
+		sh("ip link set lo mtu 262144");
+	}
+};
+
+TEST_P(LargeFrames, AreWholeOrElseVisiblyTruncatedAndCounted)
+{
+	const pfq::join_options join{ .sources = { GetParam() } };
+	Member whole(join);
+	Member snapped(join, pfq::any_group, { .snaplen = 65535 });
+	Member small(join, pfq::any_group, { .queue_size = 64 << 10 });
+	const Wire wire(GetParam());
+
+	for (const std::size_t size : { 65534, 65535, 65536, 65537, 80066, 130000 }) {
+		const Bytes frame = ether({ payload(size - 14, size) });
+
+		wire.send(frame);
+		EXPECT_TRUE(delivers(whole.socket, { frame }));
+		for (Member *member : { &snapped, &small }) {
+			const Captured got = collect(member->socket, 1).at(0);
+
+			EXPECT_EQ(got.header.len, size);
+			EXPECT_EQ(got.bytes.size(),
+				  std::min<std::size_t>(size, member->socket.stats().snaplen));
+			EXPECT_TRUE(std::equal(got.bytes.begin(), got.bytes.end(), frame.begin()));
+		}
+	}
+	EXPECT_EQ(whole.socket.stats().truncated, 0U);
+	EXPECT_EQ(snapped.socket.stats().truncated, 4U);
+	EXPECT_EQ(small.socket.stats().truncated, 6U);
+}
+
+TEST_P(LargeFrames, OfThePublicCapturesAreWhole)
+{
+	SKIP_WITHOUT_CAPTURES();
+	Member member({ .sources = { GetParam() } });
+
+	for (const char *name : { "gso-ipv4.pcap", "bigtcp-ipv4.pcap", "vxlan-mirror-jumbo.pcap",
+				  "tcp-large-frames.pcapng" }) {
+		const std::vector<Bytes> all = read_capture(captures_folder() / name);
+
+		Wire(GetParam()).send(all);
+		EXPECT_TRUE(delivers(member.socket, all)) << name;
+	}
+}
+
+INSTANTIATE_TEST_SUITE_P(On, LargeFrames, testing::Values("lo", "testnic"),
+			 [](const auto &test) { return test.param; });
+
+} // namespace

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "fixtures.hpp"
+
+#include <sys/utsname.h>
+
+#include <sstream>
+
+std::vector<Captured> collect(pfq::socket &socket, std::size_t count)
+{
+	std::vector<Captured> all;
+
+	for (bool last = false; !last;) {
+		last = all.size() >= count;
+
+		const pfq::batch batch = socket.read(last ? 0ms : 15s);
+
+		for (const pfq::packet packet : batch)
+			all.push_back({ packet.header(), { packet.begin(), packet.end() } });
+		last = last || batch.empty();
+	}
+	return all;
+}
+
+testing::AssertionResult delivers(pfq::socket &socket, const std::vector<Bytes> &expected)
+{
+	const std::vector<Captured> got = collect(socket, expected.size());
+
+	for (std::size_t i = 0; i < std::min(got.size(), expected.size()); i++)
+		if (got[i].bytes != expected[i] || got[i].header.len != expected[i].size())
+			return testing::AssertionFailure()
+			       << "frame " << i << " of " << expected.size() << " ("
+			       << expected[i].size() << " bytes) was "
+			       << testing::PrintToString(expected[i]) << " and came out ("
+			       << got[i].bytes.size() << " bytes) as "
+			       << testing::PrintToString(got[i].bytes);
+	if (got.size() != expected.size())
+		return testing::AssertionFailure()
+		       << got.size() << " frames came out of " << expected.size();
+	return testing::AssertionSuccess();
+}
+
+std::vector<Bytes> numbered_frames(std::uint32_t count, std::size_t size)
+{
+	std::vector<Bytes> all(count);
+
+	for (std::uint32_t i = 0; i < count; i++)
+		all[i] = frames::numbered(i, size);
+	return all;
+}
+
+std::vector<Bytes> many_flows(std::uint32_t count)
+{
+	std::vector<Bytes> all(count);
+
+	for (std::uint32_t i = 0; i < count; i++)
+		all[i] = frames::numbered(i, 64, 1024 + i);
+	return all;
+}
+
+std::string refusal(const std::function<void()> &action)
+{
+	try {
+		action();
+	} catch (const pfq::error &error) {
+		return strerrorname_np(error.code().value()) + std::string(": ") + error.what();
+	}
+	return "not refused";
+}
+
+std::vector<Row> proc_table(const std::string &name)
+{
+	std::istringstream lines(read_file("/proc/thread-self/net/pfq/" + name));
+	std::vector<Row> rows;
+	std::string heading;
+
+	std::getline(lines, heading);
+	for (std::string line; std::getline(lines, line);) {
+		std::istringstream columns(heading);
+		std::istringstream values(line);
+
+		rows.emplace_back();
+		for (std::string column; columns >> column;)
+			values >> rows.back()[column];
+	}
+	return rows;
+}
+
+std::uint64_t proc_sum(const std::string &table, const std::string &column)
+{
+	std::uint64_t sum = 0;
+
+	for (const Row &row : proc_table(table))
+		sum += std::stoull(row.at(column));
+	return sum;
+}
+
+unsigned promiscuity(const std::string &device)
+{
+	const std::string details = sh("ip -details link show " + device);
+
+	return std::stoul(details.substr(details.find(' ', details.find("promiscuity"))));
+}
+
+std::string built(const std::string &folder, const std::string &file)
+{
+	utsname system{};
+
+	uname(&system);
+	return PFQ_OUTPUT "/" + folder + "/" + system.release + "/" + file;
+}
+
+void Member::await_seen(std::uint64_t count) const
+{
+	eventually([&] { return group_stats().seen >= count; });
+	EXPECT_EQ(group_stats().seen, count);
+}
+
+void Veth::add_pair(const std::string &near, const std::string &far, const std::string &options)
+{
+	sh("ip -batch - <<END\nlink add " + near + " mtu 65535 " + options +
+	   " up type veth peer name " + far + " mtu 65535 " + options + "\nlink set " + far +
+	   " up\nEND");
+}

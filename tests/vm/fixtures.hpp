@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#pragma once
+
+#include <gmock/gmock.h>
+#include <pfq/pfq.hpp>
+
+#include <map>
+
+#include "captures.hpp"
+#include "network.hpp"
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+struct Captured {
+	pfq_packet header;
+	Bytes bytes;
+};
+
+// Reads until it has that many packets or a generous time has passed, and then what else is there.
+std::vector<Captured> collect(pfq::socket &socket, std::size_t count);
+
+// Succeeds if the socket delivers exactly these frames, in this order.
+testing::AssertionResult delivers(pfq::socket &socket, const std::vector<Bytes> &expected);
+
+std::vector<Bytes> numbered_frames(std::uint32_t count, std::size_t size = 64);
+
+// One frame of each of that many flows.
+std::vector<Bytes> many_flows(std::uint32_t count);
+
+// The errno, a colon and the message with which the action is refused.
+std::string refusal(const std::function<void()> &action);
+
+// The rows of a table of /proc/net/pfq, each by column name.
+using Row = std::map<std::string, std::string>;
+std::vector<Row> proc_table(const std::string &name);
+std::uint64_t proc_sum(const std::string &table, const std::string &column);
+
+unsigned promiscuity(const std::string &device);
+
+// Where the build puts things for the running kernel: "kernel", "drivers" or "tests".
+std::string built(const std::string &folder, const std::string &file);
+
+struct Member {
+	pfq::socket socket;
+	int group;
+
+	explicit Member(const pfq::join_options &join, int id = pfq::any_group,
+			const pfq::open_options &open = { .queue_size = 4 << 20 })
+		: socket(open), group(socket.join(id, join))
+	{
+	}
+
+	[[nodiscard]] pfq_group_stats group_stats() const { return socket.group_stats(group); }
+	void await_seen(std::uint64_t count) const;
+};
+
+// A veth pair, "near" and "far", that each test has to itself.
+class Veth : public testing::Test {
+protected:
+	static void add_pair(const std::string &near, const std::string &far,
+			     const std::string &options = "");
+	void SetUp() override { add_pair("near", "far"); }
+	void TearDown() override { run("ip link delete near"); }
+};

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A driver that receives what it sends, for the tests to rebuild as they would a
+ * vendor's. It does what QEMU's NICs do not: frames over 64 KiB, a timestamp on
+ * each, and every way of handing a packet to the stack.
+ */
+#include <linux/etherdevice.h>
+#include <linux/module.h>
+#include <linux/net_tstamp.h>
+
+enum way { GRO, GRO_FRAGS, RECEIVE_SKB, RECEIVE_LIST, NETIF_RX, GRO_OUTSIDE_POLL };
+
+static unsigned int way;
+module_param(way, uint, 0644);
+
+#define FRAG_ORDER	3
+#define HEAD_LEN	20	/* ends inside the IP header */
+
+static struct net_device *nic;
+static struct napi_struct napi, unpolled;
+static struct sk_buff_head cable;
+static bool stamping;
+
+static struct sk_buff *receive_into(struct sk_buff *skb, const struct sk_buff *sent, int head_len)
+{
+	int at, len;
+
+	if (!skb)
+		return NULL;
+	skb_copy_bits(sent, 0, skb_put(skb, head_len), head_len);
+	for (at = head_len; at < sent->len; at += len) {
+		struct page *page = dev_alloc_pages(FRAG_ORDER);
+
+		if (!page)
+			break;
+		len = min_t(int, sent->len - at, PAGE_SIZE << FRAG_ORDER);
+		skb_copy_bits(sent, at, page_address(page), len);
+		skb_add_rx_frag(skb, skb_shinfo(skb)->nr_frags, page, 0, len,
+				PAGE_SIZE << FRAG_ORDER);
+	}
+	/* The time is the frame's length, which a test can foresee. */
+	if (stamping)
+		skb_hwtstamps(skb)->hwtstamp = sent->len;
+	return skb;
+}
+
+static void hand_over(struct napi_struct *context, const struct sk_buff *sent,
+		      struct list_head *list)
+{
+	struct sk_buff *skb;
+
+	if (way == GRO_FRAGS) {
+		if (receive_into(napi_get_frags(context), sent, 0))
+			napi_gro_frags(context);
+		return;
+	}
+	skb = receive_into(napi_alloc_skb(context, 128), sent, min(sent->len, HEAD_LEN + 0U));
+	if (!skb)
+		return;
+	skb->protocol = eth_type_trans(skb, nic);
+	if (way == RECEIVE_SKB)
+		netif_receive_skb(skb);
+	else if (way == RECEIVE_LIST)
+		list_add_tail(&skb->list, list);
+	else if (way == NETIF_RX)
+		netif_rx(skb);
+	else
+		napi_gro_receive(way == GRO ? context : &unpolled, skb);
+}
+
+static int poll(struct napi_struct *context, int budget)
+{
+	struct sk_buff *sent;
+	LIST_HEAD(list);
+	int work = 0;
+
+	while (context == &napi && work < budget && (sent = skb_dequeue(&cable))) {
+		hand_over(context, sent, &list);
+		consume_skb(sent);
+		work++;
+	}
+	netif_receive_skb_list(&list);
+	if (way == GRO_OUTSIDE_POLL && work)
+		napi_schedule(&unpolled);
+	if (work < budget)
+		napi_complete_done(context, work);
+	return work;
+}
+
+static netdev_tx_t transmit(struct sk_buff *skb, struct net_device *dev)
+{
+	skb_queue_tail(&cable, skb);
+	napi_schedule(&napi);
+	return NETDEV_TX_OK;
+}
+
+static int start(struct net_device *dev)
+{
+	napi_enable(&napi);
+	napi_enable(&unpolled);
+	return 0;
+}
+
+static int stop(struct net_device *dev)
+{
+	napi_disable(&napi);
+	napi_disable(&unpolled);
+	skb_queue_purge(&cable);
+	return 0;
+}
+
+static int control(struct net_device *dev, struct ifreq *request, int command)
+{
+	struct hwtstamp_config config;
+
+	if (command != SIOCSHWTSTAMP)
+		return -EOPNOTSUPP;
+	if (copy_from_user(&config, request->ifr_data, sizeof(config)))
+		return -EFAULT;
+	stamping = config.rx_filter == HWTSTAMP_FILTER_ALL;
+	return 0;
+}
+
+static const struct net_device_ops operations = {
+	.ndo_open = start,
+	.ndo_stop = stop,
+	.ndo_start_xmit = transmit,
+	.ndo_eth_ioctl = control,
+};
+
+static int __init testnic_init(void)
+{
+	int ret;
+
+	nic = alloc_netdev(0, "testnic", NET_NAME_PREDICTABLE, ether_setup);
+	if (!nic)
+		return -ENOMEM;
+	nic->netdev_ops = &operations;
+	nic->mtu = 256 << 10;
+	nic->max_mtu = nic->mtu;
+	nic->features = NETIF_F_SG;
+	nic->priv_flags |= IFF_NO_QUEUE;
+	eth_hw_addr_random(nic);
+	skb_queue_head_init(&cable);
+	netif_napi_add(nic, &napi, poll);
+	netif_napi_add(nic, &unpolled, poll);
+	ret = register_netdev(nic);
+	if (ret)
+		free_netdev(nic);
+	return ret;
+}
+
+static void __exit testnic_exit(void)
+{
+	unregister_netdev(nic);
+	free_netdev(nic);
+}
+
+module_init(testnic_init);
+module_exit(testnic_exit);
+MODULE_DESCRIPTION("A looped-back NIC for PFQ's tests");
+MODULE_LICENSE("Dual MIT/GPL");

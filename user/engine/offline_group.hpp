@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// A group with no kernel: the module's own verifier, interpreter and rosters, on frames in memory.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+extern "C" {
+#include "engine/flat_frame.h"
+#include "lang/roster.h"
+#include "lang/run.h"
+}
+
+class OfflineGroup {
+public:
+	struct Outcome {
+		bool passed;
+		pfq_verdict verdict;
+		std::vector<unsigned> seats; // in ascending order
+	};
+
+	// Throws std::runtime_error with the compiler's message.
+	OfflineGroup(const std::string &program, std::uint64_t key);
+
+	// Weight 0 removes the member.
+	void seat(unsigned seat, unsigned weight = 1, std::uint64_t classes = PFQ_CLASS_BIT(0));
+
+	Outcome run(const pfq_frame &frame);
+	Outcome run(std::span<const std::uint8_t> bytes)
+	{
+		const auto size = static_cast<std::uint32_t>(bytes.size());
+
+		return run(pfq_flat_frame(bytes.data(), size, size));
+	}
+
+	[[nodiscard]] const pfq_verified &program() const { return program_; }
+	[[nodiscard]] const pfq_local &counters() const { return local_; }
+
+private:
+	std::unique_ptr<pfq_code, void (*)(void *)> code_;
+	pfq_verified program_{};
+	std::unique_ptr<pfq_shared> shared_ = std::make_unique<pfq_shared>();
+	pfq_local local_{};
+	pfq_machine machine_{};
+	std::vector<std::unique_ptr<pfq_roster>> rosters_{ PFQ_CLASSES };
+};
