@@ -20,17 +20,17 @@ static inline bool pfq_driver_has_seen(const struct pfq_port *port, const struct
 bool pfq_driver_is_rebuilt(const struct net_device *dev);
 
 /* What pfq-omatic puts in place of the kernel's functions of the same names. */
-typeof(netif_napi_add_weight) pfq_netif_napi_add_weight;
-typeof(__netif_napi_del) pfq___netif_napi_del;
-typeof(free_netdev) pfq_free_netdev;
-typeof(napi_complete_done) pfq_napi_complete_done;
-typeof(napi_gro_receive) pfq_napi_gro_receive;
-typeof(napi_gro_frags) pfq_napi_gro_frags;
-typeof(netif_receive_skb) pfq_netif_receive_skb;
-typeof(netif_receive_skb_list) pfq_netif_receive_skb_list;
-typeof(napi_build_skb) pfq_napi_build_skb;
-typeof(build_skb) pfq_build_skb;
-typeof(__netdev_alloc_skb) pfq___netdev_alloc_skb;
-typeof(napi_alloc_skb) pfq_napi_alloc_skb;
+extern typeof(netif_napi_add_weight) pfq_netif_napi_add_weight;
+extern typeof(__netif_napi_del) pfq___netif_napi_del;
+extern typeof(free_netdev) pfq_free_netdev;
+extern typeof(napi_complete_done) pfq_napi_complete_done;
+extern typeof(napi_gro_receive) pfq_napi_gro_receive;
+extern typeof(napi_gro_frags) pfq_napi_gro_frags;
+extern typeof(netif_receive_skb) pfq_netif_receive_skb;
+extern typeof(netif_receive_skb_list) pfq_netif_receive_skb_list;
+extern typeof(napi_build_skb) pfq_napi_build_skb;
+extern typeof(build_skb) pfq_build_skb;
+extern typeof(__netdev_alloc_skb) pfq___netdev_alloc_skb;
+extern typeof(napi_alloc_skb) pfq_napi_alloc_skb;
 
 #endif

@@ -49,7 +49,7 @@ bool pfq_has_global_sniffer(const struct net_device *dev);
 #endif
 
 #ifdef PFQ_HAVE_NAPI_ALLOC_SKB_GFP
-typeof(__napi_alloc_skb) pfq___napi_alloc_skb;
+extern typeof(__napi_alloc_skb) pfq___napi_alloc_skb;
 #endif
 
 #endif
