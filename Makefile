@@ -2,8 +2,9 @@
 #
 #   make [KERNEL=RELEASE]    the module, the libraries and the tools, under build/
 #   make drivers             Intel and virtio drivers, rebuilt by pfq-omatic
+#   make plugin              the example plug-in
 #   make demo [PCAP=FILE]    steered capture, shown in a VM
-#   make test                unit tests, then VM tests on each cached kernel
+#   make test                unit tests, a short fuzz, then VM tests on each cached kernel
 #   make bench               instructions per packet, beside libpcap and AF_XDP
 #   make profile ONLY=ROWS   those rows of the benchmark, by function
 #   make lint                the linters
@@ -20,7 +21,7 @@ GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KE
 MODULE_DIR = $(CURDIR)/build/kernel/$(KERNEL)
 SUBMAKE = $(MAKE) --no-print-directory
 
-.PHONY: all user module drivers kernels lab demo readable-pcap test test-unit test-vm bench profile profiler lint clean
+.PHONY: all user module plugin drivers kernels lab demo readable-pcap test test-unit fuzz test-vm bench profile profiler lint clean
 .NOTPARALLEL:
 
 all: user module
@@ -29,12 +30,19 @@ user:
 	@test -e build/cmake/build.ninja || cmake -S . -B build/cmake -G Ninja $(CMAKE_FLAGS)
 	@cmake --build build/cmake -j $(JOBS) --target $(or $(TARGETS),all)
 
-# Kbuild writes beside the sources, so it is given a folder of links to them.
+# $(call kbuild,SOURCE,FOLDER). Kbuild writes beside the sources, so it gets a folder of links.
+define kbuild
+@mkdir -p $2 && find $2 -xtype l -delete && cp -rsf $(CURDIR)/$1/. $2
+@$(SUBMAKE) -j $(JOBS) -C $$(scripts/kernels build $(KERNEL)) M=$2 PFQ_DIR=$(MODULE_DIR) $(KBUILD_FLAGS) modules
+endef
+
 module:
 	@test -n "$(KERNEL)" || { echo "No kernel headers: install them, or run 'make kernels'." >&2; exit 1; }
 	@scripts/kernels build $(KERNEL) >/dev/null
-	@mkdir -p $(MODULE_DIR) && find $(MODULE_DIR) -xtype l -delete && cp -rsf $(CURDIR)/kernel/. $(MODULE_DIR)
-	@$(SUBMAKE) -j $(JOBS) -C $$(scripts/kernels build $(KERNEL)) M=$(MODULE_DIR) $(KBUILD_FLAGS) modules
+	$(call kbuild,kernel,$(MODULE_DIR))
+
+plugin: module
+	$(call kbuild,examples/plugin,$(CURDIR)/build/plugin/$(KERNEL))
 
 drivers: module $(DRIVERS:%=driver-%)
 
@@ -57,16 +65,22 @@ demo: readable-pcap lab
 readable-pcap:
 	@test -z "$$PCAP" || test -r "$$PCAP" || { echo "Cannot read $$PCAP." >&2; exit 1; }
 
-test: test-unit test-vm
+test: test-unit fuzz test-vm
+
+fuzz: lab
+	@scripts/deps test
+	@$(SUBMAKE) user TARGETS='pfq-command fuzz-seeds'
+	@tests/fuzz/run $(or $(SECONDS_EACH),10)
 
 test-unit: lab
+	@scripts/deps test
 	@$(SUBMAKE) user TARGETS=checks
 	@build/tests/unit-tests $(if $(ONLY),--gtest_filter="$$ONLY")
 
 test-vm: lab
 	@$(SUBMAKE) user TARGETS=checks
 	@set -e; for kernel in $(GUESTS); do \
-		$(SUBMAKE) drivers driver-tests/vm/testnic KERNEL=$$kernel; \
+		$(SUBMAKE) drivers plugin driver-tests/vm/testnic KERNEL=$$kernel; \
 		tests/lab/boot --kernel $$kernel --checks build/tests/vm-tests $(if $(ONLY),--gtest_filter="$$ONLY"); \
 	done
 
@@ -82,6 +96,7 @@ profiler:
 
 bench: lab
 	@$(SUBMAKE) user drivers KERNEL=$(GUEST) DRIVERS=igb TARGETS=bench
+	@$(if $(ONLY),,build/tests/steering-bench examples/programs/*.pfq)
 	@tests/lab/boot --kernel $(GUEST) --count-instructions tests/bench/run $(BENCH_FLAGS) $(if $(ONLY),"$$ONLY")
 
 lint: lab

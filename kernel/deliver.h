@@ -68,7 +68,7 @@ static inline void pfq_outbox_enlist(struct pfq_outbox *outbox, struct pfq_targe
 static __always_inline void pfq_outbox_offer(struct pfq_outbox *outbox, struct pfq_target *target,
 					     const struct pfq_filter *group_filter,
 					     const struct pfq_frame *frame, unsigned int index,
-					     const struct pfq_labels *labels, bool alone)
+					     const struct pfq_verdict *verdict, bool alone)
 {
 	struct pfq_copy *copy;
 	u32 caplen;
@@ -77,7 +77,7 @@ static __always_inline void pfq_outbox_offer(struct pfq_outbox *outbox, struct p
 		return;
 	if (unlikely(!target->tail))
 		pfq_outbox_enlist(outbox, target);
-	caplen = min(frame->caplen, target->snaplen);
+	caplen = min3(frame->caplen, target->snaplen, ~verdict->not_snap);
 	if (unlikely(target->filter || group_filter)) {
 		u32 keep = pfq_outbox_filter(outbox, target, group_filter, frame);
 
@@ -96,7 +96,7 @@ static __always_inline void pfq_outbox_offer(struct pfq_outbox *outbox, struct p
 	copy->frame = frame;
 	copy->caplen = caplen;
 	copy->index = index;
-	copy->labels = *labels;
+	copy->labels = verdict->labels;
 	*target->tail = copy;
 	target->tail = &copy->next;
 	target->size += pfq_record_size(caplen);

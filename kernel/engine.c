@@ -7,6 +7,7 @@
 
 #include "counter.h"
 #include "deliver.h"
+#include "lang/route.h"
 
 unsigned int pfq_batch_len __read_mostly = PFQ_BATCH_MAX;
 module_param_named(batch_len, pfq_batch_len, uint, 0444);
@@ -19,6 +20,7 @@ struct stage {
 	struct pfq_group_cpu *stats;
 	const struct pfq_filter *filter;
 	u16 id;
+	bool rules_host;
 };
 
 struct engine {
@@ -47,8 +49,10 @@ static struct stage *set_stages(struct engine *engine, struct pfq_batch *batch)
 		if (!(group->direction & direction) || !pfq_feed_takes_queue(feed, batch->queue))
 			continue;
 		program = rcu_dereference(group->program);
-		if (group->host == PFQ_HOST_EXCLUSIVE || pfq_program_uses_host(program))
-			batch->exclusive |= !READ_ONCE(group->lapsed);
+		stage->rules_host =
+			!batch->outgoing && !READ_ONCE(group->lapsed) &&
+			(group->host == PFQ_HOST_EXCLUSIVE || pfq_program_uses_host(program));
+		batch->exclusive |= stage->rules_host;
 
 		stage->group = group;
 		stage->id = group->id;
@@ -74,19 +78,21 @@ static __always_inline bool offer(struct engine *engine, const struct stage *sta
 	if (unlikely(!targets))
 		return false;
 	pfq_outbox_offer(&engine->outbox, this_cpu_ptr(targets), stage->filter, frame, index,
-			 &engine->machine.verdict.labels, alone);
+			 &engine->machine.verdict, alone);
 	return true;
 }
 
-static noinline bool offer_to_all(struct engine *engine, const struct stage *stage,
-				  const struct pfq_roster *roster, unsigned int index)
+static noinline bool offer_to_chosen(struct engine *engine, const struct stage *stage,
+				     const struct pfq_roster *roster, u32 members,
+				     unsigned int index)
 {
+	u64 chosen[ARRAY_SIZE(roster->seated)], seats;
 	bool offered = false;
 	unsigned int word;
-	u64 seats;
 
-	for (word = 0; word < ARRAY_SIZE(roster->seated); word++)
-		for (seats = READ_ONCE(roster->seated[word]); seats; seats &= seats - 1)
+	pfq_route_seats(&engine->machine.verdict, roster, members, stage->context.local, chosen);
+	for (word = 0; word < ARRAY_SIZE(chosen); word++)
+		for (seats = chosen[word]; seats; seats &= seats - 1)
 			offered |= offer(engine, stage, &engine->frames[index], index,
 					 word * 64 + __ffs64(seats), false);
 	return offered;
@@ -99,16 +105,17 @@ static __always_inline bool route(struct engine *engine, const struct stage *sta
 	const struct pfq_verdict *verdict = &engine->machine.verdict;
 	const struct pfq_roster *roster =
 		READ_ONCE(stage->group->rosters[verdict->labels.class_id]);
+	u32 members = likely(roster) ? pfq_roster_count(roster) : 0;
 	unsigned int seat;
 
-	if (unlikely(!roster || !pfq_roster_count(roster)))
+	if (unlikely(!members))
 		return false;
 	if (likely(verdict->route == PFQ_ROUTE_HASH)) {
 		seat = pfq_roster_pick(roster, verdict->labels.hash);
 	} else {
 		seat = READ_ONCE(roster->sole) - 1;
 		if (seat >= PFQ_MAX_MEMBERS)
-			return offer_to_all(engine, stage, roster, index);
+			return offer_to_chosen(engine, stage, roster, members, index);
 	}
 	return offer(engine, stage, frame, index, seat, alone);
 }
@@ -123,7 +130,7 @@ static __always_inline void run_stage(struct engine *engine, const struct stage 
 	if (stage->context.program && !pfq_run_fused(machine, &stage->context, frame)) {
 		bool passed = pfq_run(machine, &stage->context);
 
-		if (unlikely(machine->verdict.to_host) && !batch->outgoing) {
+		if (unlikely(machine->verdict.to_host) && stage->rules_host) {
 			batch->to_host |= BIT_ULL(index);
 			pfq_count(&stage->stats->to_host, 1);
 		}

@@ -146,12 +146,12 @@ int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *sock
 	if (ret)
 		return ret;
 	pfq_program_install(&group->program, program);
-	pfq_group_refresh(group);
+	pfq_group_renew(group);
 	return 0;
 }
 
 /* Members who may only capture cannot keep the host cut off after its administrator has left. */
-void pfq_group_refresh(struct pfq_group *group)
+void pfq_group_renew(struct pfq_group *group)
 {
 	bool exclusive = pfq_group_is_exclusive(group), has_admin = false;
 	const struct pfq_member *member;
@@ -165,6 +165,7 @@ void pfq_group_refresh(struct pfq_group *group)
 void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *stats)
 {
 	const struct pfq_feed *feed;
+	unsigned int i;
 
 	memset(stats, 0, sizeof(*stats));
 	stats->dropped = pfq_total(&group->cpu->dropped);
@@ -173,6 +174,8 @@ void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *
 	stats->seen = stats->dropped + stats->unclaimed + stats->steered;
 	stats->to_host = pfq_total(&group->cpu->to_host);
 	stats->stray_fragments = pfq_total(&group->cpu->local.stray_fragments);
+	for (i = 0; i < PFQ_COUNTERS; i++)
+		stats->counters[i] = pfq_total(&group->cpu->local.counters[i]);
 	stats->members = group->nr_members;
 	stats->exclusive = pfq_group_is_exclusive(group) && !group->lapsed;
 	list_for_each_entry(feed, &group->feeds, group_node) {

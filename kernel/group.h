@@ -53,8 +53,8 @@ int pfq_group_may_change(const struct pfq_group *group, const struct pfq_socket 
 int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *socket,
 			  struct pfq_program *program, struct pfq_error *err);
 
-/* After a change of members or of the program. */
-void pfq_group_refresh(struct pfq_group *group);
+/* Makes the group exclusive if it wants to be and an administrator is in it, and else not. */
+void pfq_group_renew(struct pfq_group *group);
 void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *stats);
 
 #endif

@@ -37,7 +37,6 @@ struct pfq_member *pfq_member_add(struct pfq_group *group, struct pfq_socket *so
 	list_add_tail(&member->group_node, &group->members);
 	socket->nr_members++;
 	group->nr_members++;
-	pfq_group_refresh(group);
 	return member;
 }
 
@@ -146,5 +145,6 @@ void pfq_member_leave(struct pfq_member *member)
 		enrol(member, 0, 0);
 		count_packet_clock(member, -1);
 	}
-	pfq_group_refresh(group);
+	if (!group->lapsed)
+		pfq_group_renew(group);
 }

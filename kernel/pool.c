@@ -49,7 +49,7 @@ struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, un
 	}
 	if (!pfq_pool_has_spare(pool))
 		return NULL;
-	data = size == SMALL_SIZE ? alloc_small(pool) : napi_alloc_frag(size);
+	data = size == SMALL_SIZE && PAGE_SIZE == SZ_4K ? alloc_small(pool) : napi_alloc_frag(size);
 	if (!data)
 		return NULL;
 	skb = pfq_pool_build(pool, data, size);

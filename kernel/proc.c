@@ -8,6 +8,7 @@
 #include "engine.h"
 #include "member.h"
 #include "netns.h"
+#include "plugin.h"
 #include "pool.h"
 
 static pid_t pid_for_reader(struct seq_file *seq, struct pid *pid)
@@ -85,6 +86,11 @@ static void show_cpus(struct seq_file *seq, struct pfq_net *pn)
 	}
 }
 
+static void show_functions(struct seq_file *seq, struct pfq_net *pn)
+{
+	pfq_plugin_show(seq);
+}
+
 static const struct table {
 	const char *name;
 	void (*show)(struct seq_file *seq, struct pfq_net *pn);
@@ -94,6 +100,7 @@ static const struct table {
 	{ "sockets", show_sockets },
 	{ "members", show_members },
 	{ "devices", show_devices },
+	{ "functions", show_functions },
 	{ "cpus", show_cpus, true },
 };
 

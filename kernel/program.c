@@ -4,6 +4,8 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "plugin.h"
+
 /* The verifier sees the kernel's own copy, which the caller cannot change. */
 static int copy_and_verify(struct pfq_program *program, u64 address, u32 len, struct pfq_error *err)
 {
@@ -12,7 +14,8 @@ static int copy_and_verify(struct pfq_program *program, u64 address, u32 len, st
 		return -ENOMEM;
 	if (copy_from_user(program->code, u64_to_user_ptr(address), len))
 		return -EFAULT;
-	return pfq_verify(program->code, len, &program->verified, err);
+	return pfq_verify(program->code, len, &program->verified, err) ?:
+	       pfq_plugin_link(&program->verified, err);
 }
 
 struct pfq_program *pfq_program_load(u64 address, u32 len, struct pfq_error *err)
@@ -40,6 +43,7 @@ void pfq_program_free(struct pfq_program *program)
 {
 	if (!program)
 		return;
+	pfq_plugin_unlink(&program->verified);
 	kvfree(program->code);
 	kfree(program);
 }

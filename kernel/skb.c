@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "skb.h"
 
+#include "lang/parse.h"
+
 #define ADDRESSES_LEN	(2 * ETH_ALEN)
 
 void pfq_frame_copy_tail(const struct pfq_frame *frame, u32 offset, u8 *to, u32 len)
@@ -8,6 +10,31 @@ void pfq_frame_copy_tail(const struct pfq_frame *frame, u32 offset, u8 *to, u32 
 	/* A negative offset is in the link header, which the stack has pulled but not lost. */
 	if (WARN_ON_ONCE(skb_copy_bits(frame->owner, (int)offset + frame->shift, to, len)))
 		memset(to, 0, len);
+}
+
+struct pfq_arrival pfq_frame_arrival(const struct pfq_frame *frame)
+{
+	const struct sk_buff *skb = frame->owner;
+	bool outgoing = skb->pkt_type == PACKET_OUTGOING;
+
+	return (struct pfq_arrival) {
+		.nic_hash = skb->sw_hash || outgoing ? 0 : skb_get_hash_raw(skb),
+		.queue = outgoing ? skb_get_queue_mapping(skb) : pfq_skb_rx_queue(skb),
+		.for_host = skb->pkt_type == PACKET_HOST,
+		.outgoing = outgoing,
+	};
+}
+
+void pfq_frame_log(const struct pfq_frame *frame, u16 group, const char *text,
+		   const struct pfq_headers *headers)
+{
+	static DEFINE_RATELIMIT_STATE(limit, 5 * HZ, 10);
+	const struct sk_buff *skb = frame->owner;
+	char summary[PFQ_SUMMARY_SIZE];
+
+	if (__ratelimit(&limit))
+		pr_info("group %u on %s: %s\n", group, netdev_name(skb->dev),
+			text ?: pfq_headers_summary(headers, frame->len, summary));
 }
 
 /* The first @made bytes of @head are in place. Follow them with those the parser will want. */

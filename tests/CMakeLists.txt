@@ -9,12 +9,21 @@ if(xdp_FOUND)
 	add_executable(xdp-counter bench/xdp_counter.c)
 	target_link_libraries(xdp-counter PRIVATE PkgConfig::xdp)
 endif()
-add_custom_target(bench DEPENDS pfq-command pcap-counter xdp-counter)
+add_executable(steering-bench bench/steering.cpp)
+target_link_libraries(steering-bench PRIVATE pfq-offline test-support)
+add_custom_target(bench DEPENDS pfq-command steering-bench pcap-counter xdp-counter)
+
+# These are linked only in the sanitizers' own build, which tests/fuzz/run makes.
+foreach(target compiler parser verifier)
+	add_executable(fuzz-${target} fuzz/${target}.cpp)
+	target_link_libraries(fuzz-${target} PRIVATE pfq-offline)
+	target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
+endforeach()
 
 # Tests are many and short, so they are built for a quick compile.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-g0> $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
-add_library(test-support STATIC support/frames.cpp support/network.cpp support/shell.cpp)
+add_library(test-support STATIC support/frames.cpp support/network.cpp support/shell.cpp support/tunnels.cpp)
 target_include_directories(test-support PUBLIC support)
 target_compile_definitions(test-support PUBLIC PFQ_TOP="${PROJECT_SOURCE_DIR}" PFQ_OUTPUT="${output}")
 target_compile_options(test-support PRIVATE -O2)
@@ -22,6 +31,8 @@ target_link_libraries(test-support PUBLIC pfq-pcap-file Threads::Threads)
 
 add_executable(lab-traffic lab/traffic.cpp)
 target_link_libraries(lab-traffic PRIVATE test-support)
+add_executable(fuzz-seeds fuzz/seeds.cpp)
+target_link_libraries(fuzz-seeds PRIVATE test-support)
 add_custom_target(demo DEPENDS pfq-flows lab-traffic)
 
 find_package(GTest CONFIG)
@@ -33,4 +44,4 @@ foreach(suite unit vm)
 	add_executable(${suite}-tests support/main.cpp ${sources})
 	target_link_libraries(${suite}-tests PRIVATE pfq-offline test-support GTest::gmock Boost::json)
 endforeach()
-add_custom_target(checks DEPENDS unit-tests vm-tests pfq-command pfq-reader demo)
+add_custom_target(checks DEPENDS unit-tests vm-tests pfq-command pfq-reader demo fuzz-seeds)

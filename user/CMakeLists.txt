@@ -9,16 +9,23 @@ target_include_directories(pfq-headers INTERFACE lib/include ${kernel}/uapi)
 # library exports only the public calls.
 add_library(pfq-internal STATIC
 	${kernel}/lang/bpf.c
+	${kernel}/lang/follow.c
 	${kernel}/lang/fragments.c
 	${kernel}/lang/frame.c
 	${kernel}/lang/parse.c
 	${kernel}/lang/roster.c
 	${kernel}/lang/run.c
+	${kernel}/lang/summary.c
 	${kernel}/lang/table.c
+	${kernel}/lang/tunnel.c
 	${kernel}/lang/verify.c
 	engine/flat_frame.c
 	lib/compiler/compile.c
+	lib/compiler/data.c
 	lib/compiler/definitions.c
+	lib/compiler/expression.c
+	lib/compiler/networks.c
+	lib/compiler/plugins.c
 	lib/compiler/generate.c
 	lib/compiler/lex.c
 	lib/compiler/names.c
@@ -34,11 +41,11 @@ add_library(pfq-internal STATIC
 target_compile_definitions(pfq-internal PRIVATE PFQ_VERSION="${PROJECT_VERSION}")
 target_compile_options(pfq-internal PUBLIC "SHELL:-iquote ${kernel}" "SHELL:-iquote ${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(pfq-internal PUBLIC lib/idioms)
-target_link_libraries(pfq-internal PUBLIC pfq-headers)
+target_link_libraries(pfq-internal PUBLIC pfq-headers PkgConfig::pcap)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/lib/libpfq.map)
 add_library(pfq SHARED $<TARGET_OBJECTS:pfq-internal>)
-target_link_libraries(pfq PUBLIC pfq-headers)
+target_link_libraries(pfq PUBLIC pfq-headers PRIVATE PkgConfig::pcap)
 target_link_options(pfq PRIVATE LINKER:--no-undefined,--gc-sections,--version-script=${exports})
 set_target_properties(pfq PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
 

@@ -5,7 +5,7 @@
 #include "hash.h"
 
 #define PFQ_FRAGMENT_SETS	1024
-#define PFQ_FRAGMENT_WAYS	4
+#define PFQ_FRAGMENT_WAYS	8
 
 /* What became of recent first fragments, for the later ones to follow. */
 struct pfq_fragments {

@@ -14,8 +14,23 @@ struct pfq_frame {
 	void *owner;
 };
 
-/* Supplied by whoever makes frames. The range is past the head and within @caplen. */
+/* How a frame came. */
+struct pfq_arrival {
+	u32 nic_hash;		/* or 0 */
+	u16 queue;
+	bool for_host;
+	bool outgoing;
+};
+
+/* Whoever makes frames supplies these three. The range is past the head and within @caplen. */
 void pfq_frame_copy_tail(const struct pfq_frame *frame, u32 offset, u8 *to, u32 len);
+struct pfq_arrival pfq_frame_arrival(const struct pfq_frame *frame);
+
+struct pfq_headers;
+
+/* Logs the text or, if that is NULL, the headers. */
+void pfq_frame_log(const struct pfq_frame *frame, u16 group, const char *text,
+		   const struct pfq_headers *headers);
 
 /* The range must be within @caplen. */
 void pfq_frame_copy(const struct pfq_frame *frame, u32 offset, u8 *to, u32 len);

@@ -37,12 +37,18 @@ static void parse_transport(struct pfq_parser *p, struct pfq_headers *h, u8 prot
 		return;
 	if (proto != PFQ_IP_UDP && proto != PFQ_IP_TCP && proto != PFQ_IP_SCTP)
 		return;
-	ports = pfq_parser_peek(p, offset, 4);
+	ports = pfq_transport_peek(p, h, 0, 4);
 	if (unlikely(!ports))
 		return;
 	h->sport = pfq_load16(ports);
 	h->dport = pfq_load16(ports + 2);
 	h->has |= PFQ_HAS_PORTS;
+}
+
+/* A packet that is too long for the field, or is yet to be segmented, has a length of 0. */
+static u32 end_of(u32 start, u16 len)
+{
+	return len ? start + len : U32_MAX;
 }
 
 static void parse_ip4(struct pfq_parser *p, struct pfq_headers *h)
@@ -54,6 +60,7 @@ static void parse_ip4(struct pfq_parser *p, struct pfq_headers *h)
 		return;
 	h->src.low = pfq_load32(ip + 12);
 	h->dst.low = pfq_load32(ip + 16);
+	h->end = end_of(h->network, pfq_load16(ip + 2));
 	h->has |= PFQ_HAS_ADDRS;
 
 	fragment = pfq_load16(ip + 6);
@@ -93,6 +100,7 @@ static void parse_ip6(struct pfq_parser *p, struct pfq_headers *h)
 		return;
 	h->src = (struct pfq_addr){ pfq_load64(ip + 8), pfq_load64(ip + 16) };
 	h->dst = (struct pfq_addr){ pfq_load64(ip + 24), pfq_load64(ip + 32) };
+	h->end = end_of(offset, pfq_load16(ip + 4));
 	h->has |= PFQ_HAS_ADDRS;
 
 	proto = ip[6];
@@ -147,7 +155,9 @@ static bool skip_tag(struct pfq_parser *p, struct pfq_headers *h)
 		len = 4;
 		tag = pfq_parser_peek(p, h->network, len);
 		next = tag ? pfq_load16(tag + 2) : 0;
-		if (tag && !(h->has & PFQ_HAS_VLAN)) {
+		if (!tag) {
+			h->has |= PFQ_CUT_VLAN;
+		} else if (!(h->has & PFQ_HAS_VLAN)) {
 			h->vid = pfq_load16(tag) & 0xfff;
 			h->has |= PFQ_HAS_VLAN;
 		}
@@ -178,7 +188,7 @@ static bool skip_tag(struct pfq_parser *p, struct pfq_headers *h)
 	return true;
 }
 
-static void parse_network(struct pfq_parser *p, struct pfq_headers *h)
+void pfq_parse_network(struct pfq_parser *p, struct pfq_headers *h)
 {
 	unsigned int tags = 0;
 
@@ -190,7 +200,7 @@ static void parse_network(struct pfq_parser *p, struct pfq_headers *h)
 		parse_ip6(p, h);
 }
 
-static noinline void parse_ethernet(struct pfq_parser *p, struct pfq_headers *h, u32 offset)
+noinline void pfq_parse_ethernet(struct pfq_parser *p, struct pfq_headers *h, u32 offset)
 {
 	const u8 *ethernet = pfq_parser_peek(p, offset, 14);
 
@@ -198,22 +208,23 @@ static noinline void parse_ethernet(struct pfq_parser *p, struct pfq_headers *h,
 	h->network = offset + 14;
 	h->ethertype = ethernet ? pfq_load16(ethernet + 12) : 0;
 	h->has = ethernet ? PFQ_HAS_LINK : 0;
-	parse_network(p, h);
+	pfq_parse_network(p, h);
 }
 
 void pfq_parser_run(struct pfq_parser *p)
 {
-	struct pfq_headers *h = &p->headers;
+	struct pfq_headers *h = &p->layer[0];
 	const u8 *head = p->frame->head;
 
-	p->parsed = true;
+	p->layers = 1;
 	if (unlikely(!pfq_frame_is_plain(p->frame))) {
-		parse_ethernet(p, h, 0);
+		pfq_parse_ethernet(p, h, 0);
 		return;
 	}
 	h->link = 0;
 	h->network = PFQ_PLAIN_IP;
 	h->transport = PFQ_PLAIN_PORTS;
+	h->end = PFQ_PLAIN_IP + pfq_load16(head + PFQ_PLAIN_IP + 2);
 	h->ethertype = PFQ_ETH_IP4;
 	h->has = PFQ_HAS_LINK | PFQ_HAS_ADDRS | PFQ_HAS_PROTO | PFQ_HAS_PORTS;
 	h->proto = head[PFQ_PLAIN_PROTO];

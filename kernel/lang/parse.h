@@ -6,15 +6,19 @@
 
 #define PFQ_MAX_TAGS		16	/* VLAN tags, VN-Tags and MPLS labels before one packet */
 #define PFQ_MAX_EXTENSIONS	16	/* IPv6 extension headers */
+#define PFQ_MAX_TUNNELS		8	/* one inside another */
 
 enum {
 	PFQ_ETH_IP4 = 0x0800,
+	PFQ_ETH_ARP = 0x0806,
 	PFQ_ETH_IP6 = 0x86dd,
 };
 
 enum {
+	PFQ_IP_ICMP = 1,
 	PFQ_IP_TCP = 6,
 	PFQ_IP_UDP = 17,
+	PFQ_IP_ICMP6 = 58,
 	PFQ_IP_SCTP = 132,
 };
 
@@ -27,6 +31,7 @@ enum {
 	PFQ_HAS_PORTS = 0x10,		/* @sport and @dport */
 	PFQ_FIRST_FRAGMENT = 0x20,	/* @fragment_id, with either */
 	PFQ_LATER_FRAGMENT = 0x40,
+	PFQ_CUT_VLAN = 0x80,		/* the frame ends inside a tag */
 	PFQ_FRAGMENT = PFQ_FIRST_FRAGMENT | PFQ_LATER_FRAGMENT,
 };
 
@@ -38,6 +43,7 @@ struct pfq_addr {
 struct pfq_headers {
 	struct pfq_addr src, dst;
 	u32 link, network, transport;	/* offsets in the frame */
+	u32 end;			/* of the IP packet, by its own header */
 	u32 fragment_id;
 	u16 ethertype;			/* of what is at @network; 0 if nothing is */
 	u16 vid;
@@ -46,24 +52,43 @@ struct pfq_headers {
 	u8 has;
 };
 
-/* One frame's headers, parsed on first use and then shared by all programs. */
+/*
+ * One frame's headers: the outer packet's, then each tunnel's. They are parsed
+ * when first asked for, and then shared by all programs.
+ */
 struct pfq_parser {
 	const struct pfq_frame *frame;
-	bool parsed;
-	struct pfq_headers headers;
+	union {
+		struct {
+			u8 layers;	/* parsed so far */
+			bool innermost;	/* the last of them is no tunnel */
+			bool has_crc;
+		};
+		u32 known;
+	};
+	u16 crc;
 	u8 bounce[40];
+	struct pfq_headers layer[1 + PFQ_MAX_TUNNELS];
 };
 
 static inline void pfq_parser_start(struct pfq_parser *parser, const struct pfq_frame *frame)
 {
 	parser->frame = frame;
-	parser->parsed = false;
+	parser->known = 0;
 }
 
 /* At most sizeof(bounce) bytes, valid until the next call. */
 static inline const u8 *pfq_parser_peek(struct pfq_parser *parser, u32 offset, u32 len)
 {
 	return pfq_frame_peek(parser->frame, offset, len, parser->bounce);
+}
+
+/* As pfq_parser_peek(), from the transport header. What follows the IP packet is only padding. */
+static inline const u8 *pfq_transport_peek(struct pfq_parser *parser, const struct pfq_headers *h,
+					   u32 offset, u32 len)
+{
+	offset += h->transport;
+	return offset + len <= h->end ? pfq_parser_peek(parser, offset, len) : NULL;
 }
 
 /* Offsets in the commonest frame: untagged TCP or UDP over IPv4, whole and without options. */
@@ -81,18 +106,44 @@ static __always_inline bool pfq_frame_is_plain(const struct pfq_frame *frame)
 
 	return frame->head_len >= PFQ_PLAIN_PORTS + 4 &&
 	       pfq_raw16(head + PFQ_PLAIN_IP - 2) == cpu_to_be16(PFQ_ETH_IP4) &&
-	       head[PFQ_PLAIN_IP] == 0x45 &&
+	       head[PFQ_PLAIN_IP] == 0x45 && pfq_load16(head + PFQ_PLAIN_IP + 2) >= 24 &&
 	       !(pfq_raw16(head + PFQ_PLAIN_IP + 6) & cpu_to_be16(0x3fff)) &&
 	       (head[PFQ_PLAIN_PROTO] == PFQ_IP_UDP || head[PFQ_PLAIN_PROTO] == PFQ_IP_TCP);
 }
 
+static inline bool pfq_carries(const struct pfq_headers *h, u8 proto)
+{
+	return h->has & PFQ_HAS_PROTO && h->proto == proto;
+}
+
+static inline bool pfq_has_port(const struct pfq_headers *h, u16 port)
+{
+	return h->has & PFQ_HAS_PORTS && (h->sport == port || h->dport == port);
+}
+
 void pfq_parser_run(struct pfq_parser *parser);
 
-static inline const struct pfq_headers *pfq_parser_headers(struct pfq_parser *parser)
+/* A layer other than 0 must have been found by pfq_parser_descend(). */
+static inline const struct pfq_headers *pfq_parser_headers(struct pfq_parser *parser, u8 layer)
 {
-	if (!parser->parsed)
+	if (!parser->layers)
 		pfq_parser_run(parser);
-	return &parser->headers;
+	return &parser->layer[layer];
 }
+
+/* Whether there is a packet inside this layer's. */
+bool pfq_parser_descend(struct pfq_parser *parser, u8 layer);
+
+/* For tunnel.c. The second starts from @h->ethertype and @h->network. */
+void pfq_parse_ethernet(struct pfq_parser *parser, struct pfq_headers *h, u32 offset);
+void pfq_parse_network(struct pfq_parser *parser, struct pfq_headers *h);
+
+enum pfq_gtp { PFQ_GTP_NONE, PFQ_GTP_CONTROL, PFQ_GTP_USER };
+
+enum pfq_gtp pfq_parser_gtp(struct pfq_parser *parser, const struct pfq_headers *h);
+
+#define PFQ_SUMMARY_SIZE	160
+
+const char *pfq_headers_summary(const struct pfq_headers *h, u32 len, char out[PFQ_SUMMARY_SIZE]);
 
 #endif

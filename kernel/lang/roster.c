@@ -48,6 +48,17 @@ static unsigned int elect(const struct pfq_roster *roster, unsigned int bucket, 
 	return winner;
 }
 
+static void update_order(struct pfq_roster *roster, unsigned int seat, u32 count)
+{
+	unsigned int from, to = 0;
+
+	if (count > roster->count)
+		WRITE_ONCE(roster->order[roster->count], seat);
+	for (from = 0; count < roster->count && from < roster->count; from++)
+		if (roster->order[from] != seat)
+			WRITE_ONCE(roster->order[to++], roster->order[from]);
+}
+
 void pfq_roster_set(struct pfq_roster *roster, unsigned int seat, u8 weight)
 {
 	u32 count = roster->count - !!roster->weight[seat] + !!weight;
@@ -57,6 +68,7 @@ void pfq_roster_set(struct pfq_roster *roster, unsigned int seat, u8 weight)
 	if (weight == roster->weight[seat])
 		return;
 	WRITE_ONCE(roster->sole, 0);
+	update_order(roster, seat, count);
 	roster->weight[seat] = weight;
 	WRITE_ONCE(*word, weight ? *word | bit : *word & ~bit);
 

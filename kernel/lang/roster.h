@@ -16,6 +16,7 @@ struct pfq_roster {
 	u32 sole;		/* with one member, its seat plus 1; else 0 */
 	u64 seated[PFQ_MAX_MEMBERS / 64];
 	u8 weight[PFQ_MAX_MEMBERS];
+	u8 order[PFQ_MAX_MEMBERS];	/* the seats, as they joined */
 	u8 bucket[PFQ_BUCKETS];
 };
 

@@ -2,6 +2,7 @@
 /* The interpreter: one switch made from the function table, and no indirect call. */
 #include "control.h"
 #include "predicates.h"
+#include "properties.h"
 #include "steering.h"
 
 static __always_inline bool step(struct pfq_machine *m, const struct pfq_context *context,
@@ -13,6 +14,7 @@ static __always_inline bool step(struct pfq_machine *m, const struct pfq_context
 
 	switch (insn->op) {
 #define PFQ_FUNCTION(code, name, ...) case (code): return pfq_fn_##name(m, context, insn);
+#define PFQ_STEP PFQ_FUNCTION
 #include <linux/pfq_functions.def>
 	}
 	return false;
@@ -22,6 +24,11 @@ bool pfq_run(struct pfq_machine *m, const struct pfq_context *context)
 {
 	const struct pfq_insn *insn = context->program->insns;
 
+	m->value = 0;
+	m->kept = 0;
+	m->saved = 0;
+	m->entered = 0;
+	m->layer = 0;
 	for (;;) {
 		u32 next = step(m, context, insn) ? insn->on_true : insn->on_false;
 

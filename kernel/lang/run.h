@@ -8,6 +8,9 @@
 enum pfq_route {
 	PFQ_ROUTE_ALL,		/* every member of the class */
 	PFQ_ROUTE_HASH,		/* the one that @hash picks */
+	PFQ_ROUTE_DOUBLE,	/* that one, and the one that @other picks */
+	PFQ_ROUTE_NTH,		/* number @other, in join order */
+	PFQ_ROUTE_TURN,		/* the next in turn */
 };
 
 /* What the reader is told: the end of struct pfq_packet. */
@@ -22,6 +25,8 @@ struct pfq_labels {
 
 struct pfq_verdict {
 	struct pfq_labels labels;
+	u32 other;
+	u32 not_snap;		/* the complement of the most bytes to deliver */
 	u8 route;		/* enum pfq_route */
 	bool to_host;		/* holds even if the packet is then dropped */
 };
@@ -35,6 +40,8 @@ struct pfq_shared {
 /* What they keep for each CPU. */
 struct pfq_local {
 	u64 stray_fragments;
+	u64 counters[PFQ_COUNTERS];
+	u8 turn[PFQ_CLASSES];
 };
 
 /* A group's program, as one CPU runs it. */
@@ -44,9 +51,21 @@ struct pfq_context {
 	struct pfq_local *local;
 };
 
-struct pfq_machine {
-	struct pfq_parser parser;
+/* What a `save` or an `enter` left for its partner. */
+struct pfq_slot {
 	struct pfq_verdict verdict;
+	const struct pfq_insn *enter;
+	u8 layer;
+	bool passed;
+};
+
+struct pfq_machine {
+	struct pfq_verdict verdict;
+	u64 value, kept;	/* of properties */
+	u64 saved, entered;	/* the slots that this run has filled, and only those are read */
+	u8 layer;		/* that functions look at */
+	struct pfq_parser parser;
+	struct pfq_slot slots[64];
 };
 
 /* The verdict with which every packet starts. */

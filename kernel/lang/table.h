@@ -6,16 +6,10 @@
 
 #include <linux/pfq_lang.h>
 
-/* What a type is made from. Types of one kind differ only in the values they allow. */
-enum pfq_kind {
-	PFQ_KIND_ACTION,
-	PFQ_KIND_PREDICATE,
-	PFQ_KIND_NUMBER,
-};
-
 struct pfq_type_info {
 	enum pfq_kind kind;
 	u64 min, max;
+	const char *name;
 	const char *noun;
 };
 
@@ -25,6 +19,14 @@ struct pfq_signature {
 };
 
 extern const struct pfq_type_info pfq_types[PFQ_T_COUNT];
+
+static inline bool pfq_type_has_datum(enum pfq_type type)
+{
+	return pfq_types[type].kind >= PFQ_KIND_STRING;
+}
+
+/* Whether a plug-in's function may have these types. */
+bool pfq_import_types_are_valid(u8 result, const u8 arg[PFQ_PLUGIN_ARGS]);
 
 /* NULL if there is no such instruction. */
 const struct pfq_signature *pfq_op_signature(unsigned int op);

@@ -6,6 +6,9 @@
  */
 #include "verify.h"
 
+#include "bpf.h"
+#include "hash.h"
+
 static int verify_layout(const struct pfq_code *code, size_t size, struct pfq_error *err)
 {
 	unsigned int i;
@@ -34,18 +37,108 @@ static bool jump_is_valid(const struct pfq_verified *program, u32 from, u32 to)
 	return to >= PFQ_EXIT_PASS || (to > from && to < program->nr_insns);
 }
 
-static bool argument_is_valid(enum pfq_type type, u32 value)
+static bool text_is_valid(const u8 *text, u32 len)
 {
-	return value >= pfq_types[type].min && value <= pfq_types[type].max;
+	u32 i;
+
+	for (i = 0; i < len - 1; i++)
+		if (text[i] < ' ' || text[i] == 0x7f)
+			return false;
+	return !text[i];
 }
 
-static int verify_insn(const struct pfq_verified *program, u32 pc, struct pfq_error *err)
+static bool network_is_valid(const struct pfq_network *network)
+{
+	return (network->bits == 32 || network->bits == 128) && network->prefix <= network->bits;
+}
+
+/* Ranges out of order make a search miss, but not stray. */
+static bool ranges_are_valid(const struct pfq_ranges *ranges, u32 len)
+{
+	return len == sizeof(*ranges) + 8ULL * ranges->nr_ip4 + 32ULL * ranges->nr_ip6;
+}
+
+/* The total bounds the work for one packet, and also the work of verifying. */
+static bool filter_is_valid(struct pfq_verified *program, const struct sock_filter *insns, u32 len,
+			    struct pfq_error *err)
+{
+	program->bpf_insns += len / sizeof(*insns);
+	return program->bpf_insns <= PFQ_MAX_BPF_INSNS && !(len % sizeof(*insns)) &&
+	       !pfq_bpf_verify(insns, len / sizeof(*insns), err);
+}
+
+static bool import_is_valid(struct pfq_verified *program, const struct pfq_import *import)
+{
+	if (import->name[sizeof(import->name) - 1] || import->index >= PFQ_MAX_IMPORTS ||
+	    !pfq_import_types_are_valid(import->result, import->arg))
+		return false;
+	if (!program->imports[import->index])
+		program->imports[import->index] = import;
+	return program->imports[import->index] == import;
+}
+
+static bool datum_is_valid(struct pfq_verified *program, enum pfq_type type, u32 offset,
+			   struct pfq_error *err)
+{
+	const struct pfq_datum *datum;
+	const void *content;
+
+	if (offset % 8 || offset >= program->data_len)
+		return false;
+	datum = (const struct pfq_datum *)(program->data + offset);
+	content = datum + 1;
+	if (datum->reserved || datum->len > program->data_len - offset - sizeof(*datum) ||
+	    datum->len < pfq_types[type].min || datum->len > pfq_types[type].max)
+		return false;
+
+	switch (type) {
+	case PFQ_T_TEXT:
+		return text_is_valid(content, datum->len);
+	case PFQ_T_NETWORK:
+	case PFQ_T_ADDRESS:
+		return network_is_valid(content);
+	case PFQ_T_NETWORKS:
+		return ranges_are_valid(content, datum->len);
+	case PFQ_T_EXPRESSION:
+		return filter_is_valid(program, content, datum->len, err);
+	case PFQ_T_IMPORT:
+		return import_is_valid(program, content);
+	default:
+		return true;
+	}
+}
+
+static int verify_argument(struct pfq_verified *program, u32 pc, unsigned int i, enum pfq_type type,
+			   struct pfq_error *err)
+{
+	u32 value = program->insns[pc].arg[i];
+
+	if (pfq_type_has_datum(type) ? datum_is_valid(program, type, value, err) :
+	    value >= pfq_types[type].min && value <= pfq_types[type].max)
+		return 0;
+	return pfq_refuse(err, -EINVAL, "argument %u of instruction %u must be %s", i + 1, pc,
+			  pfq_types[type].noun);
+}
+
+/* A call's first argument, once it is verified, gives the types of the rest. */
+static enum pfq_type type_of(const struct pfq_verified *program, const struct pfq_insn *insn,
+			     unsigned int i)
+{
+	const struct pfq_import *import;
+
+	if (insn->op != PFQ_OP_call || !i)
+		return pfq_op_signature(insn->op)->arg[i];
+	import = pfq_datum_at(program, insn->arg[0]);
+	return import->arg[i - 1];
+}
+
+static int verify_insn(struct pfq_verified *program, u32 pc, struct pfq_error *err)
 {
 	const struct pfq_insn *insn = &program->insns[pc];
-	const struct pfq_signature *signature = pfq_op_signature(insn->op);
 	unsigned int i;
+	int ret = 0;
 
-	if (!signature || insn->reserved)
+	if (!pfq_op_signature(insn->op) || insn->reserved)
 		return pfq_refuse(err, -EOPNOTSUPP,
 				  "instruction %u calls function %u, which this module does not have; update the module",
 				  pc, insn->op);
@@ -53,33 +146,46 @@ static int verify_insn(const struct pfq_verified *program, u32 pc, struct pfq_er
 	    !jump_is_valid(program, pc, insn->on_false))
 		return pfq_refuse(err, -EINVAL,
 				  "instruction %u jumps backwards or out of the program", pc);
-	for (i = 0; i < PFQ_MAX_ARGS; i++)
-		if (!argument_is_valid(signature->arg[i], insn->arg[i]))
-			return pfq_refuse(err, -EINVAL, "argument %u of instruction %u must be %s",
-					  i + 1, pc, pfq_types[signature->arg[i]].noun);
-	return 0;
+	for (i = 0; i < PFQ_MAX_ARGS && !ret; i++)
+		ret = verify_argument(program, pc, i, type_of(program, insn, i), err);
+	return ret;
+}
+
+static u64 identity_of(const struct pfq_verified *program)
+{
+	const u8 *at = (const u8 *)program->insns;
+	u64 identity = 0;
+
+	for (; at < program->data + program->data_len; at += 8)
+		identity = pfq_scramble(identity + 1 + pfq_load64(at));
+	return identity;
 }
 
 int pfq_verify(const struct pfq_code *code, size_t size, struct pfq_verified *out,
 	       struct pfq_error *err)
 {
 	int ret = verify_layout(code, size, err);
-	u32 pc;
+	u32 pc, enters = 0;
 
 	if (ret)
 		return ret;
+	memset(out, 0, sizeof(*out));
 	out->insns = (const struct pfq_insn *)(code + 1);
 	out->nr_insns = code->nr_insns;
 	out->data = (const u8 *)(out->insns + out->nr_insns);
 	out->data_len = code->data_len;
-	out->uses_host = false;
 
 	for (pc = 0; pc < out->nr_insns; pc++) {
 		ret = verify_insn(out, pc, err);
 		if (ret)
 			return ret;
 		out->uses_host |= out->insns[pc].op == PFQ_OP_kernel;
+		enters += out->insns[pc].op == PFQ_OP_enter;
 	}
+	if (enters > PFQ_MAX_ENTERS)
+		return pfq_refuse(err, -E2BIG, "the program uses inner and shift over %u times",
+				  PFQ_MAX_ENTERS);
+	out->identity = identity_of(out);
 	out->only_steer_flow = out->insns->op == PFQ_OP_steer_flow &&
 			       out->insns->on_true == PFQ_EXIT_PASS;
 	return 0;

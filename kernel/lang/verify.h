@@ -8,6 +8,8 @@
 	(sizeof(struct pfq_code) + PFQ_MAX_INSNS * sizeof(struct pfq_insn) + PFQ_MAX_DATA + \
 	 PFQ_MAX_TEXT)
 
+struct pfq_function;
+
 /* Code that is safe to run. It points into the bytes that were verified. */
 struct pfq_verified {
 	const struct pfq_insn *insns;
@@ -16,7 +18,21 @@ struct pfq_verified {
 	u32 data_len;
 	bool uses_host;
 	bool only_steer_flow;
+	u64 identity;		/* a hash of what it does */
+	u32 bpf_insns;
+	const struct pfq_import *imports[PFQ_MAX_IMPORTS];
+	const struct pfq_function *plugins[PFQ_MAX_IMPORTS];	/* for the loader to fill */
 };
+
+static inline const void *pfq_datum_at(const struct pfq_verified *program, u32 offset)
+{
+	return program->data + offset + sizeof(struct pfq_datum);
+}
+
+static inline u32 pfq_datum_len(const struct pfq_verified *program, u32 offset)
+{
+	return ((const struct pfq_datum *)(program->data + offset))->len;
+}
 
 /* @code is aligned to 8 bytes and must not change afterwards. */
 int pfq_verify(const struct pfq_code *code, size_t size, struct pfq_verified *out,

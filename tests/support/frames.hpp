@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -57,6 +58,21 @@ Layer mpls(unsigned label, const Layer &inner);
 Layer pppoe(const Layer &inner);
 
 Bytes ether(const Layer &inner, const Mac &dst = other_host, const Mac &src = some_host);
+
+Layer bridged(const Layer &inner);
+Layer gre(const Layer &inner, unsigned flags = 0, unsigned key = 0);
+Layer gtp(unsigned teid, const Layer &inner, unsigned extensions = 0);
+Layer rtp(unsigned sport, unsigned dport, unsigned payload_type = 8);
+
+// Each wraps an IP packet for the way between two tunnel ends, with ids that vary with @id.
+struct Tunnel {
+	const char *name;
+	std::function<Layer(const Layer &inner, unsigned id)> wrap;
+};
+const std::vector<Tunnel> &tunnels();
+
+// Frames of every kind that the parser knows, with first fragments before the later ones.
+std::vector<Bytes> mixed_traffic();
 
 // A UDP frame of exactly this size, from 46 bytes up.
 Bytes numbered(std::uint32_t number, std::size_t size = 64, unsigned sport = 1000,

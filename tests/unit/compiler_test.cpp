@@ -120,6 +120,23 @@ TEST(Compiler, ErrorsNameTheirCause)
 		{ "# comment\ntcp", "a comment begins with --" },
 		{ "tcp -> udp", "actions are joined with >->" },
 		{ "\xff\xfet", "UTF-16" },
+		{ "when ip_ttl drop", "expected a predicate, but found a property; compare it" },
+		{ "filter 1 < 2", "expected a property, but found a number" },
+		{ "nets [1]", "expected a list of networks, but found a list of numbers" },
+		{ R"(nets ["::", 1])", "column 13: expected a string, but found a number" },
+		{ "vlan_id_filter [1, 4096]", "column 20: expected a VLAN id, from 0 to 4095" },
+		{ "vlan_id_filter [1 2]", "expected ',' or ']'" },
+		{ "steer_key key_vlan <> 1", "expected a key, but found a number" },
+		{ R"(addr "10.0.0.0/33")", "an IPv4 address has only 32 bits" },
+		{ R"(addr "10.0.0.0/255.0.0.0")", "and not a mask" },
+		{ R"(addr "10.0.0.0)", "no closing quote" },
+		{ "addr \u201c10.0.0.1\u201d", "plain double quotes" },
+		{ R"(steer_net "10.0.0.0/8" 8 16)", "prefix length as an argument of its own" },
+		{ R"(steer_net "10.0.0.0" 16 8)", "cannot be shorter" },
+		{ R"(bloom_filter 64 ["10.0.0.1"] 64)", "only 32 bits" },
+		{ R"(steer_local_link "02:00:00")", "not a MAC address" },
+		{ R"(bpf "tcp and and")", "this pcap filter does not compile: " },
+		{ R"(bpf "ip6 protochain 6")", "this pcap filter loops" },
 	};
 
 	for (const auto &[text, message] : cases)
@@ -134,6 +151,8 @@ TEST(Compiler, LimitsAreAsStated)
 
 	EXPECT_EQ(error_in(repeat("ip >-> ", 4095) + "ip"), "none");
 	EXPECT_THAT(error_in(repeat("ip >-> ", 4096) + "ip"), HasSubstr("limit of 4096 functions"));
+	EXPECT_THAT(error_in(repeat("inner ip >-> ", 1025) + "ip"),
+		    HasSubstr("limit of 1024 times"));
 	EXPECT_EQ(error_in(nested(64)), "none");
 	EXPECT_THAT(error_in(nested(65)), HasSubstr("deeper than the limit of 64"));
 	EXPECT_THAT(error_in(repeat("(", 500000)), HasSubstr("nested deeper"));

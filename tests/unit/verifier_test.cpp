@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gmock/gmock.h>
 
+#include <utility>
+
 #include "engine/offline_group.hpp"
 
 using testing::HasSubstr;
@@ -42,6 +44,48 @@ TEST(Verifier, RefusesBadInstructions)
 
 	for (const auto &[insn, message] : cases)
 		EXPECT_THAT(verdict_on({ insn, last }), HasSubstr(message));
+}
+
+// One instruction, with the first argument at offset 0 of these words of data.
+std::string verdict_with_data(pfq_op op, const std::vector<u32> &words, u32 second = 0,
+			      u32 offset = 0)
+{
+	std::vector<pfq_insn> memory(1 + (words.size() + 5) / 6);
+
+	memory[0] = { static_cast<u16>(op), PFQ_EXIT_PASS, PFQ_EXIT_DROP, 0, { offset, second } };
+	memcpy(&memory[1], words.data(), words.size() * sizeof(u32));
+	return verdict_on(memory, [](pfq_code &code) {
+		code.data_len = (std::exchange(code.nr_insns, 1) - 1) * sizeof(pfq_insn);
+	});
+}
+
+TEST(Verifier, RefusesBadData)
+{
+	const std::vector<u32> network{ 24, 0, 0, 0, 0, 0, 32, 8 };
+	const auto import = [](u32 index, u32 types) {
+		return std::vector<u32>{ 48, 0, 'f', 0, 0, 0, 0, 0, 0, 0, 0, 0, index, types };
+	};
+	const std::tuple<pfq_op, std::vector<u32>, std::vector<u32>> sound_and_not[] = {
+		{ PFQ_OP_has_addr, network, { 24, 0, 0, 0, 0, 0, 32, 33 } },
+		{ PFQ_OP_has_addr, network, { 24, 0, 0, 0, 0, 0 } },
+		{ PFQ_OP_log_msg, { 2, 0, 'a' }, { 1, 0, 'a' } },
+		{ PFQ_OP_log_msg, { 2, 0, 'a' }, { 2, 0, '\n' } },
+		{ PFQ_OP_in_nets, { 16, 0, 1, 0, 0, 0 }, { 16, 0, 1, 1U << 27, 0, 0 } },
+		{ PFQ_OP_matches, { 8, 0, 6, 1 }, { 8, 0, 5, 1 } },
+		{ PFQ_OP_call, import(63, PFQ_T_ACTION), import(64, PFQ_T_ACTION) },
+		{ PFQ_OP_call, import(0, PFQ_T_ACTION), import(0, PFQ_T_ACTION | 200 << 8) },
+	};
+
+	for (const auto &[op, sound, unsound] : sound_and_not) {
+		EXPECT_EQ(verdict_with_data(op, sound), "valid");
+		EXPECT_THAT(verdict_with_data(op, unsound),
+			    HasSubstr("argument 1 of instruction 0"));
+	}
+	for (const u32 offset : { 4U, 48U, -8U })
+		EXPECT_THAT(verdict_with_data(PFQ_OP_has_addr, network, 0, offset),
+			    HasSubstr("must be a network"));
+	EXPECT_THAT(verdict_with_data(PFQ_OP_call, import(0, PFQ_T_ACTION | PFQ_T_TEXT << 8), 800),
+		    HasSubstr("argument 2"));
 }
 
 TEST(Verifier, RefusesABadHeader)

@@ -106,11 +106,32 @@ TEST_F(TestNic, EveryWayOfReceivingDeliversOnceToBothPfqAndTheHost)
 		Bytes got(4);
 
 		sh("echo " + std::to_string(way) + " >/sys/module/testnic/parameters/way");
-		all.push_back(numbered(way, 64, 1000, own));
+		all.push_back(numbered(way, 300, 1000, own));
 		wire.send(all);
 		must(recv(server, got.data(), got.size(), 0), "recv");
 		EXPECT_EQ(got, big_endian(way, 4));
 		EXPECT_TRUE(delivers(member.socket, all)) << "way " << way;
+	}
+}
+
+TEST_F(TestNic, All256HardwareQueuesCanBeSourcesAndSteeredByOnBothPaths)
+{
+	for (const pfq_ingress path : { PFQ_INGRESS_DRIVER, PFQ_INGRESS_TAP }) {
+		std::vector<Member> members = members_of(
+			{ .sources = { "testnic" }, .program = "steer_rx_queue", .ingress = path },
+			65, { .queue_size = 64 << 10 });
+		Member last_queue({ .sources = { "testnic/255" } });
+		std::vector<std::vector<Bytes>> expected(members.size());
+		const Wire wire("testnic");
+
+		for (unsigned queue = 0; queue < 256; queue++) {
+			expected[queue % members.size()].push_back(numbered(queue, 256 + queue));
+			wire.send(numbered(queue, 256 + queue));
+		}
+		for (unsigned seat = 0; seat < members.size(); seat++)
+			ASSERT_THAT(bytes_of(collect(members[seat].socket, expected[seat].size())),
+				    testing::UnorderedElementsAreArray(expected[seat]));
+		EXPECT_TRUE(delivers(last_queue.socket, { numbered(255, 511) }));
 	}
 }
 

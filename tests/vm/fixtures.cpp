@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "fixtures.hpp"
 
+#include <sys/ioctl.h>
 #include <sys/utsname.h>
 
 #include <sstream>
@@ -18,6 +19,14 @@ std::vector<Captured> collect(pfq::socket &socket, std::size_t count)
 			all.push_back({ packet.header(), { packet.begin(), packet.end() } });
 		last = last || batch.empty();
 	}
+	return all;
+}
+
+std::vector<Bytes> bytes_of(const std::vector<Captured> &packets)
+{
+	std::vector<Bytes> all(packets.size());
+
+	std::ranges::transform(packets, all.begin(), &Captured::bytes);
 	return all;
 }
 
@@ -113,6 +122,22 @@ void Member::await_seen(std::uint64_t count) const
 {
 	eventually([&] { return group_stats().seen >= count; });
 	EXPECT_EQ(group_stats().seen, count);
+
+	// Any change to a member returns only when every CPU has finished its batch.
+	pfq_req_member unchanged{ .request = { .size = sizeof(unchanged) }, .group = group };
+
+	must(ioctl(socket.fd(), PFQ_IOC_SET_MEMBER, &unchanged), "PFQ_IOC_SET_MEMBER");
+}
+
+std::vector<Member> members_of(const pfq::join_options &join, std::size_t count,
+			       const pfq::open_options &open)
+{
+	std::vector<Member> members;
+
+	members.reserve(count);
+	for (std::size_t i = 0; i < count; i++)
+		members.emplace_back(join, 42, open);
+	return members;
 }
 
 void Veth::add_pair(const std::string &near, const std::string &far, const std::string &options)

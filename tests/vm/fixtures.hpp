@@ -20,6 +20,8 @@ struct Captured {
 // Reads until it has that many packets or a generous time has passed, and then what else is there.
 std::vector<Captured> collect(pfq::socket &socket, std::size_t count);
 
+std::vector<Bytes> bytes_of(const std::vector<Captured> &packets);
+
 // Succeeds if the socket delivers exactly these frames, in this order.
 testing::AssertionResult delivers(pfq::socket &socket, const std::vector<Bytes> &expected);
 
@@ -52,8 +54,14 @@ struct Member {
 	}
 
 	[[nodiscard]] pfq_group_stats group_stats() const { return socket.group_stats(group); }
+
+	// Also waits until those packets are in the queues.
 	void await_seen(std::uint64_t count) const;
 };
+
+// Of group 42.
+std::vector<Member> members_of(const pfq::join_options &join, std::size_t count,
+			       const pfq::open_options &open);
 
 // A veth pair, "near" and "far", that each test has to itself.
 class Veth : public testing::Test {

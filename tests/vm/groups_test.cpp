@@ -17,20 +17,10 @@ using Groups = Veth;
 
 const pfq::open_options small{ .queue_size = 256 << 10 };
 
-std::vector<Member> members_of(const pfq::join_options &join, std::size_t count)
-{
-	std::vector<Member> members;
-
-	members.reserve(count);
-	for (std::size_t i = 0; i < count; i++)
-		members.emplace_back(join, i == 0 ? pfq::any_group : members[0].group, small);
-	return members;
-}
-
 TEST_F(Groups, SteeringIsThatOfTheOfflineEngineWithTheSameKey)
 {
 	std::vector<Member> members =
-		members_of({ .sources = { "near" }, .program = "steer_flow", .key = 77 }, 4);
+		members_of({ .sources = { "near" }, .program = "steer_flow", .key = 77 }, 4, small);
 	OfflineGroup offline("steer_flow", 77);
 	std::vector<Bytes> expected[4];
 
@@ -116,7 +106,7 @@ TEST_F(Groups, AMembersOwnFilterReplacesTheGroups)
 
 TEST_F(Groups, HoldTheirStatedNumbersOfMembersAndOfGroups)
 {
-	std::vector<Member> members = members_of({ .sources = { "near" } }, PFQ_MAX_MEMBERS);
+	std::vector<Member> members = members_of({ .sources = { "near" } }, PFQ_MAX_MEMBERS, small);
 
 	EXPECT_THAT(refusal([&] { Member({}, members[0].group); }),
 		    HasSubstr("already has 256 members"));

@@ -160,6 +160,7 @@ TEST_P(Path, FiltersChooseWhatTcpdumpChoosesFromAFile)
 {
 	const std::string file = write_capture("tagged.pcap", tagged_frames());
 	const std::string chosen = scratch() / "chosen.pcap";
+	const std::string tcpdump = "tcpdump -r " + file + " -w - >" + chosen + " '";
 	Member member(everything);
 	const Wire wire(far);
 	std::uint64_t sent = 0;
@@ -167,7 +168,7 @@ TEST_P(Path, FiltersChooseWhatTcpdumpChoosesFromAFile)
 	for (const char *expression :
 	     { "vlan 100", "tcp port 80", "vlan and vlan 7", "not vlan",
 	       "ether[14] & 0xe0 = 0xa0 and greater 84", "ether[340:2] != 0" }) {
-		sh("tcpdump -r " + file + " -w - '" + expression + "' >" + chosen);
+		sh(tcpdump + expression + "'");
 		ASSERT_THAT(read_capture(chosen).size(),
 			    testing::AllOf(testing::Gt(0), testing::Lt(12)));
 
@@ -275,7 +276,6 @@ TEST_P(Path, FramesForOtherHostsSkipTheStackOnlyIfNothingElseCouldWantThem)
 		// The broadcast always reaches the host, and after the other.
 		wire.send({ numbered(1), numbered(2, 64, 1000, everyone) });
 		member.await_seen(seen + 2);
-		member.socket.set_weight(member.group, 1); // waits for every CPU's batch
 		return proc_sum("devices", "kept_from_host") - before == 1;
 	};
 	const std::pair<std::string, std::string> bystanders[] = {

@@ -165,6 +165,8 @@ TEST_F(Refusals, AGroupIsExclusiveOnlyWhileAnAdministratorIsInIt)
 	EXPECT_FALSE(kept_from_host());
 	EXPECT_EQ(running->socket.group_stats(5).exclusive, 0U);
 	firewall = std::make_unique<Member>(pfq::join_options{}, 5);
+	EXPECT_FALSE(kept_from_host());
+	firewall = std::make_unique<Member>(pfq::join_options{ .host = PFQ_HOST_EXCLUSIVE }, 5);
 	EXPECT_TRUE(kept_from_host());
 }
 

@@ -8,7 +8,10 @@
 #include <charconv>
 #include <fstream>
 #include <iostream>
+#include <sstream>
 #include <system_error>
+
+#include "lang_json.hpp"
 
 namespace {
 
@@ -34,6 +37,20 @@ std::optional<std::uint64_t> to_number(std::string_view text)
 UsageError bad_value(const std::string &name, const std::string &value, const std::string &wanted)
 {
 	return UsageError("--" + name + " takes " + wanted + ", not '" + value + "'");
+}
+
+std::string read_program(const std::string &path)
+{
+	std::ifstream file(path, std::ios::binary);
+	std::string text(PFQ_MAX_TEXT + 1, '\0'); // one more, for the compiler to refuse
+
+	if (!file || file.read(text.data(), static_cast<std::streamsize>(text.size())).bad())
+		throw std::system_error(errno, std::generic_category(), "cannot read " + path);
+	text.resize(static_cast<std::size_t>(file.gcount()));
+	if (text.find('\0') != std::string::npos)
+		throw std::runtime_error(
+			path + " has NUL bytes, so it is UTF-16 or not text; save it as UTF-8");
+	return text;
 }
 
 } // namespace
@@ -114,11 +131,9 @@ double Options::positive(const std::string &name, double most, double otherwise)
 std::vector<unsigned> Options::numbers(const std::string &name, unsigned most) const
 {
 	std::vector<unsigned> all;
-	Arguments ranges;
+	std::istringstream ranges(has(name) ? text(name) + "," : "");
 
-	if (has(name))
-		boost::split(ranges, text(name), boost::is_any_of(","));
-	for (const std::string &range : ranges) {
+	for (std::string range; std::getline(ranges, range, ',');) {
 		const auto dash = range.find('-');
 		const auto first = to_number(boost::trim_copy(range.substr(0, dash)));
 		const auto last = dash == std::string::npos ?
@@ -144,18 +159,10 @@ std::size_t Options::position(const std::string &name, const Arguments &words) c
 
 std::string program_text(const std::string &argument)
 {
-	if (!argument.starts_with('@'))
-		return argument;
+	std::string text = argument.starts_with('@') ? read_program(argument.substr(1)) : argument;
+	const std::string plain = text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 
-	const std::string path = argument.substr(1);
-	std::ifstream file(path, std::ios::binary);
-	std::string text(PFQ_MAX_TEXT + 1, '\0'); // one more, for the compiler to refuse
-
-	if (!file || file.read(text.data(), static_cast<std::streamsize>(text.size())).bad())
-		throw std::system_error(errno, std::generic_category(), "cannot read " + path);
-	text.resize(static_cast<std::size_t>(file.gcount()));
-	if (text.find('\0') != std::string::npos)
-		throw std::runtime_error(
-			path + " has NUL bytes, so it is UTF-16 or not text; save it as UTF-8");
+	if (text.size() <= PFQ_MAX_TEXT && boost::trim_left_copy(plain).starts_with('{'))
+		return program_from_json(plain);
 	return text;
 }

@@ -62,7 +62,12 @@ inline po::typed_value<std::string> *takes(const char *placeholder)
 	return po::value<std::string>()->value_name(placeholder);
 }
 
-// The argument itself, or for @FILE that file's content.
+// From text, from JSON, or from @FILE that holds either.
 std::string program_text(const std::string &argument);
 
 int capture_command(const Arguments &arguments);
+int lang_check_command(const Arguments &arguments);
+int lang_list_command(const Arguments &arguments);
+int lang_load_command(const Arguments &arguments);
+int lang_run_command(const Arguments &arguments);
+int lang_show_command(const Arguments &arguments);

@@ -21,13 +21,18 @@ struct Command {
 constexpr std::array commands{
 	Command{ "capture", "pfq-counters", "count packets, or write them to a file",
 		 capture_command },
+	Command{ "lang check", "", "check a program", lang_check_command },
+	Command{ "lang run", "", "run a program on a capture file", lang_run_command },
+	Command{ "lang list", "", "list the functions", lang_list_command },
+	Command{ "lang show", "", "print a program as text or as JSON", lang_show_command },
+	Command{ "lang load", "", "replace a running group's program", lang_load_command },
 };
 
 void print_usage(std::ostream &out)
 {
 	out << "Usage: pfq COMMAND [OPTION]...\n\n";
 	for (const Command &command : commands)
-		out << "  " << std::left << std::setw(10) << command.name << command.summary
+		out << "  " << std::left << std::setw(12) << command.name << command.summary
 		    << '\n';
 	out << "\n'pfq COMMAND --help' describes one, and 'pfq --version' gives the version.\n";
 }
@@ -56,24 +61,25 @@ int main(int argc, char **argv)
 {
 	const std::string invoked = std::filesystem::path(argv[0]).filename();
 	const std::string first = argc > 1 ? argv[1] : "";
+	const bool two_words = first == "lang" && argc > 2;
+	const std::string words = two_words ? first + " " + argv[2] : first;
 
-	for (const Command &command : commands)
-		if (invoked == command.alias)
+	for (const Command &command : commands) {
+		if (!invoked.empty() && invoked == command.alias)
 			return run(command, { argv + 1, argv + argc });
-	for (const Command &command : commands)
-		if (first == command.name)
-			return run(command, { argv + 2, argv + argc });
-
+		if (words == command.name)
+			return run(command, { argv + (two_words ? 3 : 2), argv + argc });
+	}
 	if (first == "--version") {
 		std::cout << "pfq " << pfq_version() << '\n';
 		return 0;
 	}
-	if (first == "--help" || first == "-h") {
+	if (words.ends_with("--help") || words.ends_with("-h")) {
 		print_usage(std::cout);
 		return 0;
 	}
 	if (argc > 1)
-		std::cerr << "pfq: there is no command '" << first << "'\n";
+		std::cerr << "pfq: there is no command '" << words << "'\n";
 	print_usage(std::cerr);
 	return 2;
 }

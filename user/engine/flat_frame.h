@@ -5,7 +5,13 @@
 
 #include "lang/frame.h"
 
-/* Lowering @head_len afterwards takes the engine through its paths for a split frame. */
+/* Gets the lines of log_msg and log_packet, if it is set. */
+extern void (*pfq_flat_frame_logger)(const char *line);
+
+/*
+ * Lowering @head_len afterwards takes the engine through its paths for a split frame, and @owner
+ * may be pointed at a struct pfq_arrival.
+ */
 static inline struct pfq_frame pfq_flat_frame(const u8 *bytes, u32 caplen, u32 len)
 {
 	struct pfq_frame frame;

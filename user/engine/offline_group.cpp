@@ -3,9 +3,12 @@
 
 #include <pfq/pfq.h>
 
+#include <array>
+#include <bit>
 #include <stdexcept>
 
 extern "C" {
+#include "lang/route.h"
 #include "lib/compiler/compile.h"
 }
 
@@ -19,6 +22,11 @@ OfflineGroup::OfflineGroup(const std::string &program, std::uint64_t key) : code
 	code_.reset(compiled.code);
 	if (pfq_verify(compiled.code, compiled.size, &program_, &error) < 0)
 		throw std::runtime_error(error.text);
+	for (const pfq_import *import : program_.imports)
+		if (import != nullptr)
+			throw std::runtime_error(
+				std::string("'") + import->name +
+				"' is a plug-in's function, which runs only in the kernel");
 	pfq_key_expand(&shared_->key, key);
 }
 
@@ -35,25 +43,29 @@ void OfflineGroup::seat(unsigned seat, unsigned weight, std::uint64_t classes)
 	}
 }
 
-OfflineGroup::Outcome OfflineGroup::run(const pfq_frame &frame)
+bool OfflineGroup::judge(const pfq_frame &frame)
 {
 	const pfq_context context{ &program_, shared_.get(), &local_ };
 
 	pfq_parser_start(&machine_.parser, &frame);
 	pfq_verdict_start(&machine_.verdict, 0);
+	return pfq_run_fused(&machine_, &context, &frame) || pfq_run(&machine_, &context);
+}
 
-	const bool passed =
-		pfq_run_fused(&machine_, &context, &frame) || pfq_run(&machine_, &context);
+OfflineGroup::Outcome OfflineGroup::run(const pfq_frame &frame)
+{
+	const bool passed = judge(frame);
 	Outcome outcome{ passed, machine_.verdict, {} };
 	const pfq_roster *roster = rosters_[outcome.verdict.labels.class_id].get();
 
 	if (!passed || roster == nullptr || roster->count == 0)
 		return outcome;
-	if (outcome.verdict.route == PFQ_ROUTE_HASH)
-		outcome.seats = { pfq_roster_pick(roster, outcome.verdict.labels.hash) };
-	else
-		for (unsigned seat = 0; seat < PFQ_MAX_MEMBERS; seat++)
-			if (roster->weight[seat] != 0)
-				outcome.seats.push_back(seat);
+
+	std::array<u64, PFQ_MAX_MEMBERS / 64> chosen{};
+
+	pfq_route_seats(&outcome.verdict, roster, roster->count, &local_, chosen.data());
+	for (unsigned word = 0; word < chosen.size(); word++)
+		for (u64 seats = chosen[word]; seats != 0; seats &= seats - 1)
+			outcome.seats.push_back(word * 64 + std::countr_zero(seats));
 	return outcome;
 }

@@ -28,6 +28,9 @@ public:
 	// Weight 0 removes the member.
 	void seat(unsigned seat, unsigned weight = 1, std::uint64_t classes = PFQ_CLASS_BIT(0));
 
+	// Runs the program alone, and returns whether the frame passes.
+	bool judge(const pfq_frame &frame);
+
 	Outcome run(const pfq_frame &frame);
 	Outcome run(std::span<const std::uint8_t> bytes)
 	{

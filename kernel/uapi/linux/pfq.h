@@ -56,6 +56,7 @@
 #define PFQ_MAX_QUEUE_SIZE	(2ULL << 30)
 #define PFQ_MESSAGE_SIZE	256
 
+#define PFQ_COUNTERS		64
 #define PFQ_CLASSES		64
 #define PFQ_CLASS_DEFAULT	0
 #define PFQ_CLASS_USER_PLANE	1
@@ -280,6 +281,7 @@ struct pfq_group_stats {
 	__u32 devices;
 	__u32 paths;			/* bit n: a device uses enum pfq_ingress n */
 	__u32 exclusive;
+	__s64 counters[PFQ_COUNTERS];	/* of `inc` and `dec` */
 };
 
 #define PFQ_IOC_TYPE		0xD7

@@ -14,10 +14,13 @@
 
 #include <linux/types.h>
 
-#define PFQ_MAX_INSNS		16384
+#define PFQ_MAX_INSNS		32768
 #define PFQ_MAX_DATA		(16U << 20)
 #define PFQ_MAX_TEXT		(8U << 20)
 #define PFQ_MAX_ARGS		4
+#define PFQ_MAX_ENTERS		1024	/* uses of `inner` and `shift`, the dearest instructions */
+#define PFQ_MAX_IMPORTS		64
+#define PFQ_MAX_BPF_INSNS	32768	/* over all uses of `matches` */
 
 #define PFQ_EXIT_PASS		0xfffe
 #define PFQ_EXIT_DROP		0xffff
@@ -37,6 +40,72 @@ struct pfq_insn {
 	__u32 arg[PFQ_MAX_ARGS];	/* the function's arguments in order, then zeros */
 };
 
+/*
+ * An argument that is a string or a list is the offset of a datum in the data,
+ * a multiple of 8. What follows the header depends on the type:
+ *
+ *   TEXT		characters, none of them a control, and a NUL
+ *   NETWORK, ADDRESS	struct pfq_network
+ *   MAC		6 bytes
+ *   EXPRESSION		struct sock_filter[]
+ *   NETWORKS		struct pfq_ranges
+ *   ADDRESSES		a Bloom filter's bits, lowest first in each byte
+ *   VIDS		a bit for each VLAN id, likewise
+ *   IMPORT		struct pfq_import
+ */
+struct pfq_datum {
+	__u32 len;		/* of what follows */
+	__u32 reserved;
+};
+
+/* An address is a number: an IPv4 one is all in @low. Bits past the prefix are ignored. */
+struct pfq_network {
+	__aligned_u64 high, low;
+	__u32 bits;		/* 32 or 128 */
+	__u32 prefix;
+};
+
+/*
+ * Followed by the first and last address of each range, in ascending order: for
+ * IPv4 two __u32, and then for IPv6 two pairs of __u64, high word first.
+ */
+struct pfq_ranges {
+	__u32 nr_ip4, nr_ip6;
+};
+
+#define PFQ_PLUGIN_ARGS		3
+
+/* A function that a plug-in must have registered, with exactly these types. */
+struct pfq_import {
+	char name[40];
+	__u32 index;		/* below PFQ_MAX_IMPORTS, and this datum's alone */
+	__u8 result;		/* enum pfq_type */
+	__u8 arg[PFQ_PLUGIN_ARGS];
+};
+
+/* A relation is the outcomes for which it is true. */
+#define PFQ_LESS		0x1
+#define PFQ_EQUAL		0x2
+#define PFQ_GREATER		0x4
+
+enum pfq_ending {
+	PFQ_ENDING_DROP,
+	PFQ_ENDING_PASS,
+	PFQ_ENDING_FOLLOW,	/* `enter` failed: end as the first fragment did */
+};
+
+/* What a type is made from. Types of one kind differ only in the values they allow. */
+enum pfq_kind {
+	PFQ_KIND_ACTION,
+	PFQ_KIND_PREDICATE,
+	PFQ_KIND_PROPERTY,
+	PFQ_KIND_NUMBER,
+	PFQ_KIND_KEYS,
+	PFQ_KIND_STRING,
+	PFQ_KIND_STRINGS,
+	PFQ_KIND_NUMBERS,
+};
+
 enum pfq_type {
 	PFQ_T_NONE,
 #define PFQ_TYPE(name, kind, min, max, noun) PFQ_T_##name,
@@ -46,6 +115,7 @@ enum pfq_type {
 
 enum pfq_op {
 #define PFQ_FUNCTION(code, name, ...) PFQ_OP_##name = (code),
+#define PFQ_STEP PFQ_FUNCTION
 #include <linux/pfq_functions.def>
 };
 

@@ -2,7 +2,7 @@
 /*
  * A driver that receives what it sends, for the tests to rebuild as they would a
  * vendor's. It does what QEMU's NICs do not: frames over 64 KiB, a timestamp on
- * each, and every way of handing a packet to the stack.
+ * each, 256 queues, and every way of handing a packet to the stack.
  */
 #include <linux/etherdevice.h>
 #include <linux/module.h>
@@ -13,6 +13,7 @@ enum way { GRO, GRO_FRAGS, RECEIVE_SKB, RECEIVE_LIST, NETIF_RX, GRO_OUTSIDE_POLL
 static unsigned int way;
 module_param(way, uint, 0644);
 
+#define QUEUES		256
 #define FRAG_ORDER	3
 #define HEAD_LEN	20	/* ends inside the IP header */
 
@@ -38,7 +39,8 @@ static struct sk_buff *receive_into(struct sk_buff *skb, const struct sk_buff *s
 		skb_add_rx_frag(skb, skb_shinfo(skb)->nr_frags, page, 0, len,
 				PAGE_SIZE << FRAG_ORDER);
 	}
-	/* The time is the frame's length, which a test can foresee. */
+	/* Both come from the frame's length, so that a test can foresee them. */
+	skb_record_rx_queue(skb, sent->len % QUEUES);
 	if (stamping)
 		skb_hwtstamps(skb)->hwtstamp = sent->len;
 	return skb;
@@ -132,7 +134,7 @@ static int __init testnic_init(void)
 {
 	int ret;
 
-	nic = alloc_netdev(0, "testnic", NET_NAME_PREDICTABLE, ether_setup);
+	nic = alloc_netdev_mqs(0, "testnic", NET_NAME_PREDICTABLE, ether_setup, 1, QUEUES);
 	if (!nic)
 		return -ENOMEM;
 	nic->netdev_ops = &operations;

@@ -34,25 +34,37 @@ void *pfq_grow(struct pfq_compiler *compiler, void *array, size_t count, size_t 
 	return count ? memcpy(grown, array, count * size) : grown;
 }
 
-static void run_passes(struct pfq_compiler *compiler, struct pfq_compiled *compiled)
+struct job {
+	struct pfq_compiled *compiled;
+	void (*visit)(const struct pfq_node *main, void *user);
+	void *user;
+};
+
+static void run_passes(struct pfq_compiler *compiler, const struct job *job)
 {
-	if (setjmp(compiler->escape) == 0)
-		pfq_generate(compiler, pfq_parse(compiler, pfq_lex(compiler)), compiled);
+	if (setjmp(compiler->escape) != 0)
+		return;
+
+	const struct pfq_node *main = pfq_parse(compiler, pfq_lex(compiler));
+
+	pfq_generate(compiler, main, job->compiled);
+	if (job->visit && !compiler->error)
+		job->visit(main, job->user);
 }
 
-int pfq_compile(const char *text, struct pfq_compiled *compiled)
+static int compile(const char *text, const struct job *job)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	struct pfq_compiler compiler = { .text = text };
 
-	*compiled = (struct pfq_compiled){ NULL, 0 };
+	*job->compiled = (struct pfq_compiled){ NULL, 0 };
 	if (strnlen(text, PFQ_MAX_TEXT + 1) > PFQ_MAX_TEXT)
 		return pfq_fail(E2BIG, "the program is longer than the limit of %u MiB",
 				PFQ_MAX_TEXT >> 20);
 	if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
 		compiler.text += strlen(byte_order_mark);
 
-	run_passes(&compiler, compiled);
+	run_passes(&compiler, job);
 	while (compiler.blocks) {
 		struct pfq_block *next = compiler.blocks->next;
 
@@ -62,11 +74,22 @@ int pfq_compile(const char *text, struct pfq_compiled *compiled)
 	return compiler.error;
 }
 
-int pfq_check_program(const char *program)
+int pfq_compile(const char *text, struct pfq_compiled *compiled)
+{
+	return compile(text, &(struct job){ compiled, NULL, NULL });
+}
+
+int pfq_compile_tree(const char *text, void (*visit)(const struct pfq_node *main, void *user),
+		     void *user)
 {
 	struct pfq_compiled compiled;
-	const int result = pfq_compile(program, &compiled);
+	const int result = compile(text, &(struct job){ &compiled, visit, user });
 
 	free(compiled.code);
 	return result;
+}
+
+int pfq_check_program(const char *program)
+{
+	return pfq_compile_tree(program, NULL, NULL);
 }

@@ -15,11 +15,14 @@
 
 #define PFQ_MAX_FUNCTIONS 4096
 #define PFQ_MAX_DEPTH 64
+#define PFQ_MAX_ELEMENTS 65536
 #define PFQ_MAX_TOKENS (1U << 20)
 
 struct pfq_compiler {
 	const char *text;
 	struct pfq_block *blocks;
+	struct pfq_plugin *plugins; /* read when a name is not found elsewhere */
+	size_t nr_plugins;
 	jmp_buf escape;
 	int error;
 };
@@ -64,11 +67,12 @@ struct pfq_token {
 	bool begins_line;
 	bool begins_definition;
 	uint64_t number;
+	const char *string; /* without its quotes and escapes */
 };
 
 enum pfq_node_kind {
 	NODE_CALL,
-	NODE_LITERAL,
+	NODE_LITERAL, /* a number, keys, a string, or a list in @args */
 	NODE_UNKNOWN, /* a parameter, while its definition is checked on its own */
 };
 
@@ -81,6 +85,7 @@ struct pfq_node {
 	uint32_t nr_args;
 	uint32_t functions, depth; /* of the whole subtree */
 	uint64_t number;
+	const char *string;
 };
 
 /* Zeroed. */
@@ -92,6 +97,9 @@ void *pfq_grow(struct pfq_compiler *compiler, void *array, size_t count, size_t 
 __attribute__((noreturn, format(printf, 3, 4))) void
 pfq_reject(struct pfq_compiler *compiler, const struct pfq_token *at, const char *format, ...);
 
+const struct pfq_builtin *pfq_plugin_find(struct pfq_compiler *compiler,
+					  const struct pfq_token *name);
+
 /* For "%.*s". */
 #define TOKEN_TEXT(token) (int)((token)->len < 60 ? (token)->len : 60), (token)->start
 
@@ -99,6 +107,10 @@ pfq_reject(struct pfq_compiler *compiler, const struct pfq_token *at, const char
 struct pfq_token *pfq_lex(struct pfq_compiler *compiler);
 
 const struct pfq_node *pfq_parse(struct pfq_compiler *compiler, struct pfq_token *tokens);
+
+/* As pfq_compile(), but it shows the tree of a sound program to @visit, which must return. */
+int pfq_compile_tree(const char *text, void (*visit)(const struct pfq_node *main, void *user),
+		     void *user);
 
 void pfq_generate(struct pfq_compiler *compiler, const struct pfq_node *main,
 		  struct pfq_compiled *compiled);

@@ -112,6 +112,9 @@ void pfq_reject_name(struct pfq_compiler *compiler, const struct pfq_definitions
 	for (size_t i = 0; i < pfq_nr_builtins; i++)
 		pfq_suggest(&suggestion, pfq_builtins[i].name,
 			    pfq_builtin_name_len(&pfq_builtins[i]));
+	for (size_t i = 0; i < compiler->nr_plugins; i++)
+		pfq_suggest(&suggestion, compiler->plugins[i].name,
+			    strlen(compiler->plugins[i].name));
 
 	if (suggestion.best)
 		pfq_reject(compiler, name, "unknown name '%.*s'; did you mean '%.*s'?",

@@ -7,12 +7,15 @@
 #include <stdlib.h>
 
 #include "../error.h"
-#include "compiler.h"
+#include "data.h"
 
 struct generator {
 	struct pfq_compiler *compiler;
 	struct pfq_insn *insns;
 	uint32_t count;
+	uint32_t enters;
+	uint32_t slot; /* the first that is free */
+	struct pfq_data data;
 };
 
 static uint16_t generate(struct generator *g, const struct pfq_node *node, uint16_t yes,
@@ -29,16 +32,106 @@ static uint16_t emit(struct generator *g, const struct pfq_node *node, struct pf
 	return (uint16_t)g->count++;
 }
 
+/* Plug-ins are called through one instruction, whose first argument says which. */
 static uint16_t generate_call(struct generator *g, const struct pfq_node *node, uint16_t yes,
 			      uint16_t no)
 {
-	struct pfq_insn insn = { .op = (uint16_t)node->function->code,
-				 .on_true = yes,
-				 .on_false = no };
+	const struct pfq_signature signature = pfq_builtin_signature(node->function);
+	struct pfq_insn insn = { (uint16_t)node->function->code, yes, no, 0, { 0 } };
+	uint32_t *arg = insn.arg;
 
+	if (node->function->kind == BUILTIN_PLUGIN)
+		*arg++ = pfq_data_import(&g->data, node);
 	for (uint32_t i = 0; i < node->nr_args; i++)
-		insn.arg[i] = (uint32_t)node->args[i]->number;
+		arg[i] = pfq_type_has_datum(signature.arg[i]) ?
+				 pfq_data_add(&g->data, node, i, signature.arg[i]) :
+				 (uint32_t)node->args[i]->number;
 	return emit(g, node, insn);
+}
+
+static uint16_t emit_step(struct generator *g, const struct pfq_node *node, enum pfq_op op,
+			  uint32_t a, uint32_t b, uint16_t next)
+{
+	return emit(g, node, (struct pfq_insn){ op, next, next, 0, { a, b } });
+}
+
+/* A property that the packet lacks fails, so the comparison is false whatever it is. */
+static uint16_t generate_compare(struct generator *g, const struct pfq_node *node, uint16_t yes,
+				 uint16_t no)
+{
+	const struct pfq_node *left = node->args[0];
+	const struct pfq_node *right = node->args[1];
+	uint32_t relation = (uint32_t)node->function->value;
+
+	if (left->type == right->type) {
+		yes = emit(g, node,
+			   (struct pfq_insn){ PFQ_OP_compare_kept, yes, no, 0, { relation } });
+		yes = emit_step(g, node, PFQ_OP_keep, 0, 0, generate(g, right, yes, no));
+		return generate(g, left, yes, no);
+	}
+	if (right->type == PFQ_T_PROPERTY) {
+		left = node->args[1];
+		right = node->args[0];
+		relation = (relation & PFQ_EQUAL) | (relation & PFQ_LESS ? PFQ_GREATER : 0) |
+			   (relation & PFQ_GREATER ? PFQ_LESS : 0);
+	}
+	yes = emit(g, node,
+		   (struct pfq_insn){ PFQ_OP_compare,
+				      yes,
+				      no,
+				      0,
+				      { relation, (uint32_t)right->number, right->number >> 32 } });
+	return generate(g, left, yes, no);
+}
+
+static uint16_t generate_bit_test(struct generator *g, const struct pfq_node *node, enum pfq_op op,
+				  uint16_t yes, uint16_t no)
+{
+	const uint64_t mask = node->args[1]->number;
+
+	yes = emit(g, node, (struct pfq_insn){ op, yes, no, 0, { (uint32_t)mask, mask >> 32 } });
+	return generate(g, node->args[0], yes, no);
+}
+
+/* Nesting is limited to as many levels as there are slots. */
+static uint16_t generate_inside(struct generator *g, const struct pfq_node *node, uint16_t yes,
+				uint16_t no)
+{
+	g->slot++;
+	const uint16_t entry = generate(g, node->args[0], yes, no);
+	g->slot--;
+	return entry;
+}
+
+/* Runs the first argument. If that drops, the verdict is put back as it was. */
+static uint16_t generate_attempt(struct generator *g, const struct pfq_node *node, uint16_t yes,
+				 uint16_t no)
+{
+	if (node->args[0]->function->kind == BUILTIN_FILTER)
+		return generate(g, node->args[0], yes, no);
+	no = emit_step(g, node, PFQ_OP_restore, g->slot, 0, no);
+	return emit_step(g, node, PFQ_OP_save, g->slot, 0, generate_inside(g, node, yes, no));
+}
+
+static uint16_t generate_tunnel(struct generator *g, const struct pfq_node *node, uint32_t depth,
+				uint16_t yes, uint16_t no)
+{
+	uint16_t ending[PFQ_ENDING_FOLLOW + 1];
+
+	if (++g->enters > PFQ_MAX_ENTERS)
+		pfq_reject(g->compiler, node->token,
+			   "the program uses inner and shift more than the limit of %d times",
+			   PFQ_MAX_ENTERS);
+	for (uint32_t i = 0; i < ARRAY_SIZE(ending); i++)
+		ending[i] = emit(g, node,
+				 (struct pfq_insn){ PFQ_OP_leave, yes, no, 0, { g->slot, i } });
+
+	const uint16_t body =
+		generate_inside(g, node, ending[PFQ_ENDING_PASS], ending[PFQ_ENDING_DROP]);
+
+	return emit(g, node,
+		    (struct pfq_insn){
+			    PFQ_OP_enter, body, ending[PFQ_ENDING_FOLLOW], 0, { g->slot, depth } });
 }
 
 /* Each operand comes twice: once for an even number of true ones before it, once for an odd. */
@@ -75,6 +168,28 @@ static uint16_t generate_form(struct generator *g, const struct pfq_node *node, 
 		return no;
 	case FORM_XOR:
 		return generate_xor(g, node, yes, no);
+	case FORM_COMPARE:
+		return generate_compare(g, node, yes, no);
+	case FORM_any_bit:
+		return generate_bit_test(g, node, PFQ_OP_test_any, yes, no);
+	case FORM_all_bit:
+		return generate_bit_test(g, node, PFQ_OP_test_all, yes, no);
+	case FORM_deliver:
+		yes = emit_step(g, node, PFQ_OP_broadcast, 0, 0, yes);
+		return emit_step(g, node, PFQ_OP_class_, (uint32_t)arg[0]->number, 0, yes);
+	case FORM_dispatch:
+		return emit_step(g, node, PFQ_OP_class_, (uint32_t)arg[0]->number, 0,
+				 generate(g, arg[1], yes, no));
+	case FORM_detour:
+		return emit_step(g, node, PFQ_OP_kernel, 0, 0, no);
+	case FORM_inv:
+		return generate_attempt(g, node, no, yes);
+	case FORM_par:
+		return generate_attempt(g, node, yes, generate(g, arg[1], yes, no));
+	case FORM_inner:
+		return generate_tunnel(g, node, UINT32_MAX, yes, no);
+	case FORM_shift:
+		return generate_tunnel(g, node, 1, yes, no);
 	case FORM_not_:
 		return generate(g, arg[0], no, yes);
 	case FORM_drop:
@@ -112,7 +227,7 @@ static uint16_t turn_round(const struct generator *g, uint16_t place)
 void pfq_generate(struct pfq_compiler *compiler, const struct pfq_node *main,
 		  struct pfq_compiled *compiled)
 {
-	struct generator g = { .compiler = compiler };
+	struct generator g = { .compiler = compiler, .data = { .compiler = compiler } };
 	const uint16_t entry = generate(&g, main, PFQ_EXIT_PASS, PFQ_EXIT_DROP);
 	const size_t text_len = strlen(compiler->text);
 
@@ -120,14 +235,17 @@ void pfq_generate(struct pfq_compiler *compiler, const struct pfq_node *main,
 		emit(&g, main,
 		     (struct pfq_insn){ .op = PFQ_OP_unit, .on_true = entry, .on_false = entry });
 
-	const size_t size = sizeof(struct pfq_code) + g.count * sizeof(struct pfq_insn) + text_len;
+	const size_t size =
+		sizeof(struct pfq_code) + g.count * sizeof(struct pfq_insn) + g.data.len + text_len;
 	struct pfq_code *code = malloc(size);
 
 	if (!code) {
 		compiler->error = pfq_fail(ENOMEM, "out of memory while compiling the program");
 		return;
 	}
-	*code = (struct pfq_code){ .nr_insns = g.count, .text_len = (uint32_t)text_len };
+	*code = (struct pfq_code){ .nr_insns = g.count,
+				   .data_len = g.data.len,
+				   .text_len = (uint32_t)text_len };
 
 	struct pfq_insn *insn = (struct pfq_insn *)(code + 1);
 
@@ -136,6 +254,7 @@ void pfq_generate(struct pfq_compiler *compiler, const struct pfq_node *main,
 		insn->on_true = turn_round(&g, insn->on_true);
 		insn->on_false = turn_round(&g, insn->on_false);
 	}
-	memcpy(insn, compiler->text, text_len);
+	pfq_data_write(&g.data, (uint8_t *)insn);
+	memcpy((uint8_t *)insn + g.data.len, compiler->text, text_len);
 	*compiled = (struct pfq_compiled){ code, (uint32_t)size };
 }

@@ -151,6 +151,14 @@ static void lex_string(struct lexer *lexer, struct pfq_token *token)
 	if (*at != '"')
 		pfq_reject(lexer->compiler, token, "this string has no closing quote on its line");
 	token->len = (uint32_t)(at + 1 - token->start);
+
+	char *content = pfq_alloc(lexer->compiler, token->len, 1);
+
+	token->string = content;
+	for (const char *from = token->start + 1; from < at; from++) {
+		from += *from == '\\';
+		*content++ = *from;
+	}
 }
 
 static const char *advice_on(const struct lexer *lexer)

@@ -8,6 +8,7 @@ const struct pfq_builtin pfq_builtins[] = {
 	{ #name, BUILTIN_INSTRUCTION, code, 0, { type, { __VA_ARGS__ } } },
 #define PFQ_FILTER(name, predicate, wanted) \
 	{ #name, BUILTIN_FILTER, PFQ_OP_##predicate, wanted, { 0 } },
+#define PFQ_ALIAS(name, function) { #name, BUILTIN_ALIAS, PFQ_OP_##function, 0, { 0 } },
 #define PFQ_FORM(name, meaning, type, ...) \
 	{ #name, BUILTIN_FORM, FORM_##name, 0, { type, { __VA_ARGS__ } } },
 #define PFQ_CONSTANT(name, type, value, meaning) \
@@ -21,11 +22,13 @@ size_t pfq_builtin_name_len(const struct pfq_builtin *builtin)
 {
 	const size_t len = strlen(builtin->name);
 
-	return len - (builtin->name[len - 1] == '_');
+	return len - (builtin->kind != BUILTIN_PLUGIN && builtin->name[len - 1] == '_');
 }
 
 struct pfq_signature pfq_builtin_signature(const struct pfq_builtin *builtin)
 {
+	if (builtin->kind == BUILTIN_ALIAS)
+		return *pfq_op_signature(builtin->code);
 	if (builtin->kind != BUILTIN_FILTER)
 		return builtin->signature;
 

@@ -9,6 +9,8 @@
 enum pfq_builtin_kind {
 	BUILTIN_INSTRUCTION, /* @code is an enum pfq_op */
 	BUILTIN_FILTER, /* @code is its predicate's; @value is the wanted result */
+	BUILTIN_ALIAS, /* @code is its function's */
+	BUILTIN_PLUGIN,
 	BUILTIN_FORM, /* @code is an enum pfq_form */
 	BUILTIN_CONSTANT,
 };
@@ -17,7 +19,8 @@ enum pfq_form {
 	FORM_SEQUENCE,
 	FORM_AND,
 	FORM_OR,
-	FORM_XOR,
+	FORM_COMPARE, /* @value is the relation */
+	FORM_XOR, /* the last of the operators */
 #define PFQ_FORM(name, ...) FORM_##name,
 #include <linux/pfq_functions.def>
 };
@@ -27,11 +30,21 @@ struct pfq_builtin {
 	enum pfq_builtin_kind kind;
 	unsigned int code;
 	uint64_t value;
-	struct pfq_signature signature; /* for a filter, see pfq_builtin_signature() */
+	struct pfq_signature signature; /* for a filter or an alias, see pfq_builtin_signature() */
 };
 
 extern const struct pfq_builtin pfq_builtins[];
 extern const size_t pfq_nr_builtins;
+
+#define PFQ_MAX_PLUGINS 1024
+
+struct pfq_plugin {
+	struct pfq_builtin builtin;
+	char name[sizeof(((struct pfq_import *)0)->name)];
+};
+
+/* Reads up to PFQ_MAX_PLUGINS functions from the running module. There are none without it. */
+size_t pfq_plugins_read(struct pfq_plugin *plugins);
 
 /* Without the trailing underscore that some have in the table. */
 size_t pfq_builtin_name_len(const struct pfq_builtin *builtin);

@@ -35,9 +35,9 @@ struct operator
 };
 
 /* From the loosest to the tightest. */
-enum level { LEVEL_SEQUENCE, LEVEL_OR, LEVEL_XOR, LEVEL_AND, LEVEL_OPERAND };
+enum level { LEVEL_SEQUENCE, LEVEL_OR, LEVEL_XOR, LEVEL_AND, LEVEL_COMPARISON, LEVEL_OPERAND };
 
-static const struct operator operators[LEVEL_OPERAND] = {
+static const struct operator operators[LEVEL_COMPARISON] = {
 	{ TOKEN_SEQUENCE, { ">->", BUILTIN_FORM, FORM_SEQUENCE, 0, { PFQ_T_ACTION, { 0 } } } },
 	{ TOKEN_OR, { "||", BUILTIN_FORM, FORM_OR, 0, { PFQ_T_PREDICATE, { 0 } } } },
 	{ TOKEN_XOR, { "xor", BUILTIN_FORM, FORM_XOR, 0, { PFQ_T_PREDICATE, { 0 } } } },
@@ -95,10 +95,22 @@ static void require(struct parser *p, enum pfq_token_kind kind, const char *spel
 		reject_next(p, spelling);
 }
 
+static const struct pfq_node *parse_comparison(struct parser *p, const struct pfq_node *left)
+{
+	const struct pfq_token *sign = p->at.next;
+
+	if (peek(p) < TOKEN_LESS)
+		return left;
+	accept(p, sign->kind);
+	return pfq_node_compare(p->compiler, left, sign, parse_term(p));
+}
+
 static const struct pfq_node *parse_level(struct parser *p, enum level level)
 {
 	if (level == LEVEL_OPERAND)
 		return parse_term(p);
+	if (level == LEVEL_COMPARISON)
+		return parse_comparison(p, parse_term(p));
 
 	const struct operator* op = & operators[level];
 	const struct pfq_node *first = parse_level(p, level + 1);
@@ -143,13 +155,12 @@ static const struct pfq_node *parse_builtin(struct parser *p, const struct pfq_b
 
 	for (unsigned int i = 0; i < pfq_arity(&signature); i++) {
 		const enum pfq_type type = signature.arg[i];
-		const bool condition =
-			type == PFQ_T_PREDICATE && signature.result != PFQ_T_PREDICATE;
+		enum level level = LEVEL_OPERAND;
 
+		if (type == PFQ_T_PREDICATE)
+			level = signature.result == PFQ_T_PREDICATE ? LEVEL_COMPARISON : LEVEL_OR;
 		pfq_node_add(p->compiler, call,
-			     parse_argument(p, name, i, pfq_types[type].noun,
-					    condition ? LEVEL_OR : LEVEL_OPERAND),
-			     type);
+			     parse_argument(p, name, i, pfq_types[type].noun, level), type);
 	}
 	return call;
 }
@@ -198,8 +209,11 @@ static const struct pfq_node *parse_use(struct parser *p, struct pfq_definition 
 {
 	const struct pfq_node *arguments[PFQ_MAX_PARAMETERS];
 
-	for (unsigned int i = 0; i < definition->nr_parameters; i++)
+	for (unsigned int i = 0; i < definition->nr_parameters; i++) {
 		arguments[i] = parse_argument(p, name, i, "a value", LEVEL_OPERAND);
+		if (arguments[i]->type == PFQ_T_PROPERTY)
+			arguments[i] = parse_comparison(p, arguments[i]);
+	}
 	return pfq_node_at(p->compiler, expand(p, definition, name, arguments), name);
 }
 
@@ -217,6 +231,8 @@ static const struct pfq_node *parse_name(struct parser *p)
 		return parse_use(p, definition, name);
 
 	const struct pfq_builtin *builtin = pfq_builtin_find(name->start, name->len);
+	if (!builtin)
+		builtin = pfq_plugin_find(p->compiler, name);
 	if (!builtin)
 		pfq_reject_name(p->compiler, &p->definitions, p->at.scope, name);
 	return parse_builtin(p, builtin, name);
@@ -278,13 +294,20 @@ static const struct pfq_node *parse_parenthesised(struct parser *p)
 	return inside;
 }
 
-static const struct pfq_node *parse_number(struct parser *p)
+static const struct pfq_node *parse_list(struct parser *p, const struct pfq_token *bracket)
 {
-	struct pfq_node *number =
-		pfq_node_new(p->compiler, NODE_LITERAL, PFQ_T_NUMBER, p->at.next++);
+	struct pfq_node *list = pfq_node_new(p->compiler, NODE_LITERAL, PFQ_T_NETWORKS, bracket);
+	const uint32_t outer = p->at.indent;
 
-	number->number = number->token->number;
-	return number;
+	p->at.indent = 0;
+	while (peek(p) != TOKEN_CLOSE_LIST) {
+		pfq_node_add_element(p->compiler, list, parse_term(p));
+		if (!accept(p, TOKEN_COMMA))
+			break;
+	}
+	require(p, TOKEN_CLOSE_LIST, "',' or ']'");
+	p->at.indent = outer;
+	return list;
 }
 
 static const struct pfq_node *choose_term(struct parser *p)
@@ -293,8 +316,10 @@ static const struct pfq_node *choose_term(struct parser *p)
 
 	if (peek(p) == TOKEN_NAME)
 		return parse_name(p);
-	if (peek(p) == TOKEN_NUMBER)
-		return parse_number(p);
+	if (peek(p) == TOKEN_NUMBER || peek(p) == TOKEN_STRING)
+		return pfq_node_literal(p->compiler, p->at.next++);
+	if (accept(p, TOKEN_OPEN_LIST))
+		return parse_list(p, token);
 	if (accept(p, TOKEN_OPEN))
 		return parse_parenthesised(p);
 	if (accept(p, TOKEN_BANG))
@@ -320,6 +345,8 @@ static const struct pfq_node *parse_term(struct parser *p)
 
 	const struct pfq_node *term = choose_term(p);
 
+	if (accept(p, TOKEN_UNION))
+		term = pfq_node_union(p->compiler, term, parse_term(p));
 	p->recursion--;
 	return term;
 }

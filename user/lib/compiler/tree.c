@@ -62,6 +62,11 @@ __attribute__((noreturn)) static void reject_type(struct pfq_compiler *compiler,
 	const char *expected = pfq_types[type].noun;
 	const char *found = pfq_types[node->type].noun;
 
+	if (pfq_types[node->type].kind >= PFQ_KIND_STRINGS)
+		found = node->type == PFQ_T_VIDS ? "a list of numbers" : "a list of strings";
+	if (node->type == PFQ_T_PROPERTY && type == PFQ_T_PREDICATE)
+		pfq_reject(compiler, node->token,
+			   "expected %s, but found %s; compare it with a number", expected, found);
 	if (twin && pfq_builtin_signature(twin).result == type)
 		pfq_reject(compiler, node->token, "expected %s, but found %s; did you mean '%s'?",
 			   expected, found, twin->name);
@@ -76,7 +81,10 @@ void pfq_node_expect(struct pfq_compiler *compiler, const struct pfq_node *node,
 {
 	const struct pfq_type_info *info = &pfq_types[type];
 
-	if (node->kind == NODE_UNKNOWN)
+	const bool is_list = node->type == PFQ_T_NETWORKS;
+
+	if (node->kind == NODE_UNKNOWN ||
+	    (is_list && !node->nr_args && info->kind >= PFQ_KIND_STRINGS))
 		return;
 	if (pfq_types[node->type].kind != info->kind)
 		reject_type(compiler, node, type);
@@ -104,4 +112,75 @@ void pfq_node_add(struct pfq_compiler *compiler, struct pfq_node *node, const st
 	if (node->depth > PFQ_MAX_DEPTH)
 		pfq_reject(compiler, node->token,
 			   "functions are nested deeper than the limit of %d", PFQ_MAX_DEPTH);
+}
+
+const struct pfq_node *pfq_node_literal(struct pfq_compiler *compiler,
+					const struct pfq_token *token)
+{
+	const bool is_string = token->kind == TOKEN_STRING;
+	struct pfq_node *node =
+		pfq_node_new(compiler, NODE_LITERAL, is_string ? PFQ_T_TEXT : PFQ_T_NUMBER, token);
+
+	node->number = token->number;
+	node->string = token->string;
+	return node;
+}
+
+void pfq_node_add_element(struct pfq_compiler *compiler, struct pfq_node *list,
+			  const struct pfq_node *element)
+{
+	if (list->nr_args == PFQ_MAX_ELEMENTS)
+		pfq_reject(compiler, element->token,
+			   "the list has more than the limit of %d elements", PFQ_MAX_ELEMENTS);
+	if (element->kind == NODE_UNKNOWN)
+		return;
+	if (!list->nr_args && pfq_types[element->type].kind == PFQ_KIND_NUMBER)
+		list->type = PFQ_T_VIDS;
+	pfq_node_add(compiler, list, element, list->type == PFQ_T_VIDS ? PFQ_T_WIDE : PFQ_T_TEXT);
+}
+
+const struct pfq_node *pfq_node_compare(struct pfq_compiler *compiler, const struct pfq_node *left,
+					const struct pfq_token *sign, const struct pfq_node *right)
+{
+	/* In the order of their tokens. */
+	static const struct pfq_builtin relations[] = {
+		{ "<", BUILTIN_FORM, FORM_COMPARE, PFQ_LESS, { PFQ_T_PREDICATE, { 0 } } },
+		{ "<=",
+		  BUILTIN_FORM,
+		  FORM_COMPARE,
+		  PFQ_LESS | PFQ_EQUAL,
+		  { PFQ_T_PREDICATE, { 0 } } },
+		{ "==", BUILTIN_FORM, FORM_COMPARE, PFQ_EQUAL, { PFQ_T_PREDICATE, { 0 } } },
+		{ "/=",
+		  BUILTIN_FORM,
+		  FORM_COMPARE,
+		  PFQ_LESS | PFQ_GREATER,
+		  { PFQ_T_PREDICATE, { 0 } } },
+		{ ">=",
+		  BUILTIN_FORM,
+		  FORM_COMPARE,
+		  PFQ_EQUAL | PFQ_GREATER,
+		  { PFQ_T_PREDICATE, { 0 } } },
+		{ ">", BUILTIN_FORM, FORM_COMPARE, PFQ_GREATER, { PFQ_T_PREDICATE, { 0 } } },
+	};
+	struct pfq_node *node =
+		pfq_node_call(compiler, &relations[sign->kind - TOKEN_LESS], left->token);
+	const bool number_first = pfq_types[left->type].kind == PFQ_KIND_NUMBER &&
+				  (right->type == PFQ_T_PROPERTY || right->kind == NODE_UNKNOWN);
+
+	pfq_node_add(compiler, node, left, number_first ? PFQ_T_WIDE : PFQ_T_PROPERTY);
+	pfq_node_add(compiler, node, right,
+		     right->type == PFQ_T_PROPERTY ? PFQ_T_PROPERTY : PFQ_T_WIDE);
+	return node;
+}
+
+const struct pfq_node *pfq_node_union(struct pfq_compiler *compiler, const struct pfq_node *left,
+				      const struct pfq_node *right)
+{
+	struct pfq_node *keys = pfq_node_new(compiler, NODE_LITERAL, PFQ_T_KEYS, left->token);
+
+	pfq_node_expect(compiler, left, PFQ_T_KEYS);
+	pfq_node_expect(compiler, right, PFQ_T_KEYS);
+	keys->number = left->number | right->number;
+	return keys;
 }

@@ -15,6 +15,21 @@ void pfq_node_add(struct pfq_compiler *compiler, struct pfq_node *node, const st
 struct pfq_node *pfq_node_call(struct pfq_compiler *compiler, const struct pfq_builtin *function,
 			       const struct pfq_token *token);
 
+/* A number or a string. */
+const struct pfq_node *pfq_node_literal(struct pfq_compiler *compiler,
+					const struct pfq_token *token);
+
+/* The first element decides whether it is a list of strings or of numbers. */
+void pfq_node_add_element(struct pfq_compiler *compiler, struct pfq_node *list,
+			  const struct pfq_node *element);
+
+/* @sign is one of the six. One side must be a property, and the other may be a number. */
+const struct pfq_node *pfq_node_compare(struct pfq_compiler *compiler, const struct pfq_node *left,
+					const struct pfq_token *sign, const struct pfq_node *right);
+
+const struct pfq_node *pfq_node_union(struct pfq_compiler *compiler, const struct pfq_node *left,
+				      const struct pfq_node *right);
+
 /* The same value, but blamed on @token if it is misused. */
 const struct pfq_node *pfq_node_at(struct pfq_compiler *compiler, const struct pfq_node *node,
 				   const struct pfq_token *token);

@@ -19,6 +19,7 @@ typedef __s32 s32;
 typedef __s64 s64;
 typedef __u64 atomic64_t;
 
+#define U16_MAX 0xffffU
 #define U32_MAX 0xffffffffU
 #define U64_MAX 0xffffffffffffffffULL
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))

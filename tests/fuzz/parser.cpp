@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// No frame leads the parser out of bounds, and where a frame is split changes nothing.
+#include "engine/offline_group.hpp"
+
+namespace {
+
+// Each test counts, so that the comparison sees all their results.
+constexpr const char *everything = R"(
+count n p = when p (inc n)
+look = do
+  count 0 is_ip; count 1 is_ip6; count 2 is_flow; count 3 is_icmp6; count 4 (has_port 53)
+  count 5 (has_addr "10.0.0.0/8"); count 6 (in_nets ["192.168.1.0/24", "fd00::/8"]); count 7 (has_vid 0)
+  count 8 is_frag; count 9 is_tunnel; count 10 is_rtp; count 11 is_rtcp; count 12 is_gtp_cp
+  count 13 is_multicast; count 14 is_ip_multicast; count 15 (tcp_hdrlen > 20); count 16 (udp_len < ip_tot_len)
+  count 17 (icmp_code == 0); count 18 (any_bit crc16 1); count 19 (field 30 8 > 5)
+  count 20 (bloom 64 ["10.0.0.1", "fd00::2"] 24); count 21 (matches "tcp[13] = 2")
+  log_packet
+  par steer_voip (inc 22); par (steer_gtp_usr "10.0.0.0" 8) (inc 23); par (steer_field 20 32) (inc 24)
+  steer_key (key_eth_src <> key_icmp_type); double_steer_ip; steer_flow
+main = look >-> shift look >-> inner look
+)";
+
+} // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size)
+{
+	static OfflineGroup whole(everything, 1);
+	static OfflineGroup split(everything, 1);
+	const std::size_t head_len = size != 0 ? data[0] % size : 0;
+	std::vector<std::uint8_t> memory(size + head_len);
+
+	// The head is last in memory, so reading past it is caught.
+	std::copy_n(data, head_len, std::copy_n(data, size, memory.begin()));
+
+	pfq_frame frame = pfq_flat_frame(memory.data() + size, size, size);
+
+	frame.head_len = head_len;
+	frame.shift = -static_cast<s32>(size);
+	if (whole.run(std::span(data, size)).verdict.labels.hash !=
+		    split.run(frame).verdict.labels.hash ||
+	    !std::ranges::equal(whole.counters().counters, split.counters().counters))
+		abort();
+	return 0;
+}

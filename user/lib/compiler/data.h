@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A program's strings and lists, turned into the data that its instructions use. */
+#ifndef PFQ_DATA_H
+#define PFQ_DATA_H
+
+#include "compiler.h"
+
+struct pfq_data {
+	struct pfq_compiler *compiler;
+	struct pfq_datum **items;
+	uint32_t count;
+	uint32_t len;
+	uint32_t elements; /* of all lists, at each use */
+	uint32_t expression_bytes, bpf_insns;
+	struct {
+		const struct pfq_builtin *function;
+		uint32_t offset;
+	} imports[PFQ_MAX_IMPORTS];
+};
+
+/* These return the datum's offset. */
+uint32_t pfq_data_add(struct pfq_data *data, const struct pfq_node *call, uint32_t position,
+		      enum pfq_type type);
+uint32_t pfq_data_import(struct pfq_data *data, const struct pfq_node *call);
+
+void pfq_data_write(const struct pfq_data *data, uint8_t *to);
+
+/* For the converters. Returns the zeroed content of a new datum. */
+void *pfq_data_new(struct pfq_data *data, const struct pfq_node *cause, size_t len);
+
+void pfq_convert_network(struct pfq_data *data, const struct pfq_node *text);
+void pfq_convert_address(struct pfq_data *data, const struct pfq_node *call);
+void pfq_convert_networks(struct pfq_data *data, const struct pfq_node *list);
+void pfq_convert_bloom(struct pfq_data *data, const struct pfq_node *call);
+void pfq_convert_expression(struct pfq_data *data, const struct pfq_node *text);
+
+#endif
