@@ -51,12 +51,13 @@ driver-%:
 		--linux-source $$(scripts/kernels source $(KERNEL)) --module-dir $(MODULE_DIR) \
 		--work build/omatic/$(KERNEL) --output build/drivers/$(KERNEL) $*
 
+# Old package lists name kernels that the mirrors have dropped.
 kernels:
-	@scripts/kernels fetch
+	@scripts/kernels fetch || { scripts/deps refresh && scripts/kernels fetch; }
 
 lab:
 	@scripts/deps build vm
-	@scripts/kernels fetch
+	@$(SUBMAKE) kernels
 
 demo: readable-pcap lab
 	@$(SUBMAKE) user drivers KERNEL=$(GUEST) DRIVERS=igb TARGETS=demo

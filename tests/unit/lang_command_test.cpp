@@ -68,6 +68,9 @@ TEST(LangCommand, CheckIsSilentOrPointsAtTheError)
 	const Result bad = run("pfq lang check 'addr \"10.0.0.256\"'");
 
 	EXPECT_EQ(sh("pfq lang check 'tcp >-> steer_flow' 2>&1"), "");
+	EXPECT_EQ(sh("pfq lang check '-- a comment\nmain = tcp' 2>&1"), "");
+	EXPECT_THAT(run("pfq capture -i lo -p '-- a comment\nmain = 5'").err,
+		    HasSubstr("line 2, column 8"));
 	EXPECT_EQ(bad.status, 1);
 	EXPECT_THAT(bad.err, HasSubstr("line 1, column 6: this is not an IPv4 or IPv6 network"));
 	EXPECT_THAT(bad.err, HasSubstr("\n       ^~~~~~~~~~~~\n"));

@@ -22,6 +22,13 @@ TEST(RebuiltDrivers, CallTheModuleInPlaceOfTheKernel)
 	}
 }
 
+TEST(RebuiltDrivers, LeaveTheVendorsFolderAsItWas)
+{
+	EXPECT_THAT(sh("nm -u " + built("tests", "testnic.ko")),
+		    HasSubstr(" pfq_napi_gro_frags\n"));
+	EXPECT_EQ(sh("ls -A " PFQ_TOP "/tests/vm/testnic"), "Makefile\ntestnic.c\n");
+}
+
 TEST(RebuiltDrivers, IxgbeAndI40eLoadAndHoldTheModule)
 {
 	for (const std::string driver : { "ixgbe", "i40e" }) {

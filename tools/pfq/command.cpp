@@ -39,6 +39,20 @@ UsageError bad_value(const std::string &name, const std::string &value, const st
 	return UsageError("--" + name + " takes " + wanted + ", not '" + value + "'");
 }
 
+// A program may begin with a comment, which begins as an option does. But no option spans lines.
+std::vector<po::option> commented_program(Arguments &rest)
+{
+	const std::string word = rest.front();
+	po::option operand;
+
+	if (!word.starts_with("--") || word.find_first_of("\r\n") == std::string::npos ||
+	    word.starts_with("--program="))
+		return {};
+	rest.erase(rest.begin());
+	operand.value = operand.original_tokens = { word };
+	return { operand };
+}
+
 std::string read_program(const std::string &path)
 {
 	std::ifstream file(path, std::ios::binary);
@@ -74,6 +88,7 @@ std::optional<Options> Options::parse(const Arguments &arguments, const std::str
 	po::store(po::command_line_parser(arguments)
 			  .options(all)
 			  .positional(positions)
+			  .extra_style_parser(commented_program)
 			  .style(po::command_line_style::default_style &
 				 ~po::command_line_style::allow_guessing)
 			  .run(),

@@ -194,8 +194,9 @@ std::string program_from_json(const std::string &json)
 
 	check_keys(top, "the top", "version", "main");
 	if (top.contains("version") && top.at("version") != format_version)
-		reject("version",
-		       "this pfq reads version " + std::to_string(format_version) + "; update it");
+		reject("version", "this pfq reads version " + std::to_string(format_version) +
+					  ", written as a whole number, and not " +
+					  json::serialize(top.at("version")));
 	if (!top.contains("main"))
 		reject("the top", "there is no \"main\"");
 	return "main = " + to_text(top.at("main"), "main", false);
