@@ -3,7 +3,7 @@
 #include <atomic>
 #include <csignal>
 #include <future>
-#include <ranges>
+#include <numeric>
 
 #include "engine/offline_group.hpp"
 #include "fixtures.hpp"
@@ -64,8 +64,7 @@ TEST_F(Lang, TheModuleAndLangRunGiveTheSameVerdicts)
 	for (const char *program :
 	     { "steer_flow", "inner (snap 70 >-> steer_flow)", "shift double_steer_ip",
 	       "steer_rrobin >-> inv arp",
-	       "par steer_vlan (steer_key key_ip_src <> key_dst_port) >-> when (any_bit crc16 1) "
-	       "(dec 0 >-> steer_to 5)",
+	       R"(par steer_vlan (steer_key key_ip_src <> key_dst_port) >-> when (any_bit crc16 1) (dec 0 >-> steer_to 5))",
 	       R"(par (bpf "vlan and ip6") (bloom_filter 512 ["192.168.1.0"] 24) >-> double_steer_field 30 60 20)",
 	       R"(filter (vlan_id [0, 5] && tcp_source > tcp_dest xor is_ip_multicast) >-> steer_local_link "02:00:00:00:00:0a")" })
 		expect_as_offline(program, all);
@@ -115,7 +114,9 @@ TEST_F(Lang, SwappingProgramsAThousandTimesUnderTrafficLosesNoPacket)
 		}
 	}
 	std::ranges::sort(numbers);
-	EXPECT_TRUE(std::ranges::equal(numbers, std::views::iota(0U, sent.load())));
+	std::vector<uint32_t> all(sent);
+	std::iota(all.begin(), all.end(), 0);
+	EXPECT_TRUE(numbers == all);
 	EXPECT_GT(marks.size(), 100U);
 }
 
