@@ -13,12 +13,15 @@
 #include "engine.h"
 #include "napi.h"
 #include "pool.h"
+#include "stopwatch.h"
 
 struct poll {
 	struct napi_struct *napi;
 	struct net_device *dev;
 	struct pfq_pool *pool;
 	u16 queue_mapping;	/* of the batch's skbs */
+	bool timed;		/* until the flush, the batch's times are cycle counts */
+	struct pfq_stopwatch watch;
 	u64 skip_gro;		/* bit n: packet n came by netif_receive_skb() */
 	struct pfq_batch batch;
 };
@@ -53,6 +56,8 @@ static noinline void flush(struct poll *poll)
 	u64 to_host;
 
 	batch->queue = pfq_skb_rx_queue(batch->skb[0]);
+	if (poll->timed)
+		pfq_stopwatch_lap(&poll->watch, batch->time, count);
 	pfq_engine_run(batch);
 	exclusive = batch->exclusive;
 	to_host = exclusive ? batch->to_host : pfq_port_has_bystanders(batch->port) ? U64_MAX : 0;
@@ -76,6 +81,14 @@ static noinline void flush(struct poll *poll)
 	poll->skip_gro = 0;
 }
 
+static __always_inline void append(struct poll *poll, struct sk_buff *skb)
+{
+	if (poll->timed)
+		pfq_batch_add(&poll->batch, skb, get_cycles());
+	else
+		pfq_batch_add(&poll->batch, skb, 0);
+}
+
 static void add(struct poll *poll, struct sk_buff *skb, bool gro)
 {
 	struct pfq_batch *batch = &poll->batch;
@@ -86,7 +99,7 @@ static void add(struct poll *poll, struct sk_buff *skb, bool gro)
 	poll->queue_mapping = skb->queue_mapping;
 	if (!gro)
 		poll->skip_gro |= BIT_ULL(batch->count);
-	pfq_batch_add(batch, skb, pfq_port_clock(batch->port));
+	append(poll, skb);
 }
 
 static void end_batching(struct poll *poll)
@@ -124,6 +137,9 @@ static int wrapped_poll(struct napi_struct *napi, int budget)
 		poll->dev = napi->dev;
 		poll->pool = this_cpu_ptr(&pfq_pools);
 		poll->batch.port = port;
+		poll->timed = READ_ONCE(port->packet_clock);
+		if (poll->timed)
+			pfq_stopwatch_start(&poll->watch);
 		this_cpu_write(active_poll, poll);
 		work = own_poll(napi, budget);
 		end_batching(poll);
@@ -221,10 +237,9 @@ gro_result_t pfq_napi_gro_receive(struct napi_struct *napi, struct sk_buff *skb)
 	if (unlikely(!poll || poll->napi != napi || poll->dev != skb->dev))
 		return gro_receive_unbatched(napi, skb);
 	if (unlikely(poll->batch.count >= pfq_batch_len ||
-		     skb->queue_mapping != poll->queue_mapping ||
-		     READ_ONCE(poll->batch.port->packet_clock)))
+		     skb->queue_mapping != poll->queue_mapping))
 		return gro_receive_batched(poll, skb);
-	pfq_batch_add(&poll->batch, skb, 0);
+	append(poll, skb);
 	return GRO_NORMAL;
 }
 EXPORT_SYMBOL_GPL(pfq_napi_gro_receive);

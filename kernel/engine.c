@@ -46,7 +46,8 @@ static struct stage *set_stages(struct engine *engine, struct pfq_batch *batch)
 		struct pfq_group *group = feed->group;
 		const struct pfq_program *program;
 
-		if (!(group->direction & direction) || !pfq_feed_takes_queue(feed, batch->queue))
+		if (!(group->direction & direction) || !pfq_feed_takes_queue(feed, batch->queue) ||
+		    READ_ONCE(group->paused))
 			continue;
 		program = rcu_dereference(group->program);
 		stage->rules_host =

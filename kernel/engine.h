@@ -21,11 +21,6 @@ struct pfq_batch *pfq_engine_spare_batch(struct pfq_port *port, u16 queue);
 bool pfq_engine_receive(struct pfq_port *port, struct sk_buff *skb);
 void pfq_engine_outgoing(struct pfq_port *port, struct sk_buff *skb);
 
-static inline u64 pfq_port_clock(const struct pfq_port *port)
-{
-	return READ_ONCE(port->packet_clock) ? ktime_get_real_ns() : 0;
-}
-
 size_t pfq_engine_size(void);
 int pfq_engine_init(void);
 void pfq_engine_exit(void);

@@ -43,6 +43,7 @@ static void apply_settings(struct pfq_group *group, const struct pfq_req_join *s
 	group->direction = settings->direction ?: PFQ_DIRECTION_IN;
 	group->host = settings->host ?: PFQ_HOST_KEEPS;
 	group->ingress = settings->ingress;
+	group->paused = settings->flags & PFQ_JOIN_PAUSED;
 	group->key = settings->key ?: get_random_u64();
 	pfq_key_expand(&group->shared.key, group->key);
 }
@@ -176,6 +177,7 @@ void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *
 	stats->stray_fragments = pfq_total(&group->cpu->local.stray_fragments);
 	for (i = 0; i < PFQ_COUNTERS; i++)
 		stats->counters[i] = pfq_total(&group->cpu->local.counters[i]);
+	stats->paused = group->paused;
 	stats->members = group->nr_members;
 	stats->exclusive = pfq_group_is_exclusive(group) && !group->lapsed;
 	list_for_each_entry(feed, &group->feeds, group_node) {

@@ -20,6 +20,7 @@ struct pfq_group {
 	u16 id;
 	enum pfq_direction direction;
 	enum pfq_host host;
+	bool paused;
 	bool lapsed;		/* it would be exclusive, but no member may make it so */
 	struct pfq_roster *rosters[PFQ_CLASSES];		/* kept until the group ends */
 	struct pfq_target __percpu *seats[PFQ_MAX_MEMBERS];	/* emptied after a grace period */

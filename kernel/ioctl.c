@@ -17,6 +17,7 @@ union request {
 	struct pfq_req_member member;
 	struct pfq_req_bind bind;
 	struct pfq_req_program program;
+	struct pfq_req_pause pause;
 	struct pfq_req_filter filter;
 	struct pfq_req_stats stats;
 };
@@ -53,7 +54,9 @@ static int rx_setup(struct pfq_socket *socket, const union request *r, struct pf
 
 static int join(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
 {
-	return r->join.reserved ? unknown_field(err) : pfq_join(socket, &r->join, err);
+	if (r->join.flags & ~(PFQ_JOIN_NEW | PFQ_JOIN_EXISTING | PFQ_JOIN_PAUSED))
+		return unknown_field(err);
+	return pfq_join(socket, &r->join, err);
 }
 
 static int leave(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
@@ -135,6 +138,22 @@ static int set_program(struct pfq_socket *socket, const union request *r, struct
 	if (ret)
 		pfq_program_free(program);
 	return ret;
+}
+
+static int set_paused(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	struct pfq_group *group;
+
+	if (r->pause.paused > 1)
+		return unknown_field(err);
+	pfq_config_lock();
+	group = group_to_change(socket, r->pause.group, err);
+	if (!IS_ERR(group)) {
+		WRITE_ONCE(group->paused, r->pause.paused);
+		pfq_config_wait_at_unlock();
+	}
+	pfq_config_unlock();
+	return PTR_ERR_OR_ZERO(group);
 }
 
 static int group_filter(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
@@ -223,6 +242,7 @@ static const struct handler {
 	[_IOC_NR(PFQ_IOC_SOCKET_FILTER)] = { sizeof(struct pfq_req_filter), socket_filter },
 	[_IOC_NR(PFQ_IOC_GROUP_STATS)] = { sizeof(struct pfq_req_stats), group_stats },
 	[_IOC_NR(PFQ_IOC_SOCKET_STATS)] = { sizeof(struct pfq_req_stats), socket_stats },
+	[_IOC_NR(PFQ_IOC_PAUSE)] = { sizeof(struct pfq_req_pause), set_paused },
 };
 
 static const struct handler *handler_for(unsigned int command)

@@ -152,6 +152,13 @@ static int join_locked(struct pfq_socket *socket, const struct pfq_req_join *req
 	bool creating = !group;
 	int ret;
 
+	if (creating && request->flags & PFQ_JOIN_EXISTING)
+		return pfq_refuse(err, -ENOENT, "there is no group %d in this network namespace",
+				  request->group);
+	if (!creating && request->flags & PFQ_JOIN_NEW)
+		return pfq_refuse(err, -EEXIST, "group %u already exists; choose another id",
+				  group->id);
+
 	if (creating) {
 		group = pfq_group_create(socket, request, err);
 		ret = PTR_ERR_OR_ZERO(group);

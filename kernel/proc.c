@@ -23,12 +23,13 @@ static void show_groups(struct seq_file *seq, struct pfq_net *pn)
 	unsigned long id;
 
 	seq_puts(seq,
-		 "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments\n");
+		 "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments paused\n");
 	xa_for_each(&pn->groups, id, group) {
 		pfq_group_get_stats(group, &s);
-		seq_printf(seq, "%lu %d %u %u %u %llu %llu %llu %llu %llu %llu\n", id,
+		seq_printf(seq, "%lu %d %u %u %u %llu %llu %llu %llu %llu %llu %u\n", id,
 			   pid_for_reader(seq, group->creator), s.members, s.devices, s.exclusive,
-			   s.seen, s.dropped, s.unclaimed, s.steered, s.to_host, s.stray_fragments);
+			   s.seen, s.dropped, s.unclaimed, s.steered, s.to_host, s.stray_fragments,
+			   s.paused);
 	}
 }
 

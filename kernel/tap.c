@@ -89,7 +89,7 @@ static struct pfq_tap_queue *queue_of(const struct pfq_tap *tap, const struct sk
 
 static void hold(struct pfq_tap_queue *queue, struct sk_buff *skb)
 {
-	skb->tstamp = pfq_port_clock(queue->port);
+	skb->tstamp = READ_ONCE(queue->port->packet_clock) ? ktime_get_real_ns() : 0;
 
 	spin_lock(&queue->lock);
 	__skb_queue_tail(&queue->held, skb);

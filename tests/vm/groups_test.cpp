@@ -200,4 +200,25 @@ TEST_F(Groups, WorkersThatStartTogetherAllSucceed)
 	EXPECT_EQ(members[0].group_stats().members, 8U);
 }
 
+TEST_F(Groups, APausedGroupSeesNothingUntilItIsResumed)
+{
+	Member member({ .sources = { "near" }, .flags = PFQ_JOIN_NEW | PFQ_JOIN_PAUSED }, 42);
+	const Wire wire("far");
+
+	EXPECT_THAT(refusal([] { Member({ .flags = PFQ_JOIN_NEW }, 42); }),
+		    HasSubstr("EEXIST: group 42 already exists"));
+	EXPECT_THAT(refusal([] { Member({ .flags = PFQ_JOIN_EXISTING }, 43); }),
+		    HasSubstr("ENOENT: there is no group 43"));
+
+	// A frame for everyone is handled before the send returns.
+	wire.send(numbered(0, 64, 1000, everyone));
+	EXPECT_EQ(member.group_stats().paused, 1U);
+	member.socket.resume(42);
+	wire.send(numbered(1, 64, 1000, everyone));
+	member.socket.pause(42);
+	wire.send(numbered(2, 64, 1000, everyone));
+	EXPECT_TRUE(delivers(member.socket, { numbered(1, 64, 1000, everyone) }));
+	EXPECT_EQ(member.group_stats().seen, 1U);
+}
+
 } // namespace

@@ -60,8 +60,6 @@ int lang_load_command(const Arguments &arguments)
 
 	pfq::socket manager({ .flags = PFQ_OPEN_NO_QUEUE });
 
-	// Joining would create a group that is not there, so ask for it first.
-	static_cast<void>(manager.group_stats(group));
-	manager.set_program(manager.join(group), program);
+	manager.set_program(manager.join(group, { .flags = PFQ_JOIN_EXISTING }), program);
 	return 0;
 }

@@ -7,6 +7,8 @@
 #include "socket.h"
 #include "source.h"
 
+#define GROUP_FLAGS (PFQ_JOIN_NEW | PFQ_JOIN_EXISTING | PFQ_JOIN_PAUSED)
+
 static int prepare_source(const struct pfq_socket *socket, struct pfq_source *source,
 			  const char *text, unsigned int flags)
 {
@@ -29,8 +31,8 @@ static int prepare_sources(const struct pfq_socket *socket, const struct pfq_joi
 	if (!*sources)
 		return pfq_fail(ENOMEM, "out of memory");
 	for (int i = 0; i < count; i++) {
-		const int result =
-			prepare_source(socket, &(*sources)[i], opts->sources[i], opts->flags);
+		const int result = prepare_source(socket, &(*sources)[i], opts->sources[i],
+						  opts->flags & PFQ_JOIN_PROMISC);
 
 		if (result < 0)
 			return result;
@@ -53,7 +55,7 @@ int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *o
 
 	if (result < 0)
 		return result;
-	if (own.flags & ~(uint32_t)PFQ_JOIN_PROMISC)
+	if (own.flags & ~(uint32_t)(PFQ_JOIN_PROMISC | GROUP_FLAGS))
 		return pfq_fail(EINVAL, "the options have a flag that this libpfq does not know");
 	result = compile_if_any(own.program, &compiled);
 	if (result == 0)
@@ -75,6 +77,7 @@ int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *o
 			.program_len = compiled.size,
 			.filter = (uintptr_t)own.filter,
 			.filter_len = pfq_saturate(own.filter_count),
+			.flags = own.flags & GROUP_FLAGS,
 		};
 
 		result = PFQ_REQUEST(socket, PFQ_IOC_JOIN, join);
@@ -148,6 +151,20 @@ int pfq_set_group_filter(struct pfq_socket *socket, int group, const struct sock
 			 size_t count)
 {
 	return pfq_request_filter(socket, PFQ_IOC_GROUP_FILTER, group, insns, count);
+}
+
+int pfq_pause(struct pfq_socket *socket, int group)
+{
+	struct pfq_req_pause set = { .group = group, .paused = 1 };
+
+	return PFQ_REQUEST(socket, PFQ_IOC_PAUSE, set);
+}
+
+int pfq_resume(struct pfq_socket *socket, int group)
+{
+	struct pfq_req_pause set = { .group = group };
+
+	return PFQ_REQUEST(socket, PFQ_IOC_PAUSE, set);
 }
 
 int pfq_get_group_stats(const struct pfq_socket *socket, int group, struct pfq_group_stats *stats,

@@ -73,6 +73,7 @@
 
 #define PFQ_NOTICE_WAKE		0x1	/* PFQ_IOC_WAKE was called */
 #define PFQ_NOTICE_DEVICE_GONE	0x2	/* a group lost the source in @gone */
+#define PFQ_NOTICE_READER	(1ULL << 63)	/* the reader's own, to stay readable */
 
 struct pfq_rx_half {
 	__aligned_u64 done;
@@ -180,6 +181,11 @@ struct pfq_source {
 
 #define PFQ_GROUP_ANY		(-1)
 
+/* 0x1 is libpfq's PFQ_JOIN_PROMISC, which reaches the kernel in the sources. */
+#define PFQ_JOIN_NEW		0x2	/* fail with EEXIST if the group exists */
+#define PFQ_JOIN_EXISTING	0x4	/* fail with ENOENT if it does not */
+#define PFQ_JOIN_PAUSED		0x8	/* a group that this creates starts paused */
+
 /*
  * Joins the group, creating it with these settings if it does not exist. If it
  * does, each setting from @policy to @program_len that is not zero must equal
@@ -201,7 +207,7 @@ struct pfq_req_join {
 	__u32 program_len;	/* in bytes */
 	__aligned_u64 filter;	/* struct sock_filter[filter_len]; only a creator's counts */
 	__u32 filter_len;
-	__u32 reserved;
+	__u32 flags;		/* PFQ_JOIN_* */
 };
 
 /* Once this returns, the group puts nothing more in the socket's queue. */
@@ -220,7 +226,7 @@ struct pfq_req_member {
 };
 
 /*
- * The next three change a group. The socket must be a member, and opened by the
+ * The next four change a group. The socket must be a member, and opened by the
  * creator's user or with CAP_NET_ADMIN; for an exclusive group, only the latter.
  * Once they return, no packet is still being handled the old way.
  */
@@ -236,6 +242,13 @@ struct pfq_req_program {
 	__s32 group;
 	__u32 program_len;	/* 0 removes the program */
 	__aligned_u64 program;
+};
+
+/* A paused group sees no packets, and takes none from the host. */
+struct pfq_req_pause {
+	struct pfq_request request;
+	__s32 group;
+	__u32 paused;		/* 1, or 0 to resume */
 };
 
 /*
@@ -282,6 +295,8 @@ struct pfq_group_stats {
 	__u32 paths;			/* bit n: a device uses enum pfq_ingress n */
 	__u32 exclusive;
 	__s64 counters[PFQ_COUNTERS];	/* of `inc` and `dec` */
+	__u32 paused;
+	__u32 reserved;
 };
 
 #define PFQ_IOC_TYPE		0xD7
@@ -297,5 +312,6 @@ struct pfq_group_stats {
 #define PFQ_IOC_GROUP_STATS	_IO(PFQ_IOC_TYPE, 9)	/* struct pfq_req_stats */
 #define PFQ_IOC_SOCKET_STATS	_IO(PFQ_IOC_TYPE, 10)	/* struct pfq_req_stats */
 #define PFQ_IOC_WAKE		_IO(PFQ_IOC_TYPE, 11)	/* 0; sets PFQ_NOTICE_WAKE */
+#define PFQ_IOC_PAUSE		_IO(PFQ_IOC_TYPE, 12)	/* struct pfq_req_pause */
 
 #endif

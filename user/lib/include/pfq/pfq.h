@@ -66,11 +66,12 @@ int pfq_get_stats(const struct pfq_socket *socket, struct pfq_socket_stats *stat
 
 /* Groups */
 
+/* <linux/pfq.h> has the other flags: PFQ_JOIN_NEW, PFQ_JOIN_EXISTING and PFQ_JOIN_PAUSED. */
 #define PFQ_JOIN_PROMISC PFQ_SOURCE_PROMISC
 
 /*
  * A source is a device ("eth0"), one hardware queue of it ("eth0/3"), or "any". The settings
- * from @sources to @flags make the group if it is new. If it exists, those that are not zero must
+ * from @sources to @ingress make the group if it is new. If it exists, those that are not zero must
  * be the same as the group's.
  */
 struct pfq_join_opts {
@@ -104,6 +105,10 @@ int pfq_unbind(struct pfq_socket *socket, int group, const char *source);
 int pfq_set_program(struct pfq_socket *socket, int group, const char *program /* or null */);
 int pfq_set_group_filter(struct pfq_socket *socket, int group, const struct sock_filter *insns,
 			 size_t count);
+
+/* A paused group sees no packets, and takes none from the host. */
+int pfq_pause(struct pfq_socket *socket, int group);
+int pfq_resume(struct pfq_socket *socket, int group);
 
 /* For any group of the socket's network namespace. */
 int pfq_get_group_stats(const struct pfq_socket *socket, int group, struct pfq_group_stats *stats,

@@ -137,6 +137,7 @@ struct join_options {
 	std::uint32_t weight = 0;
 	std::uint64_t classes = 0;
 	filter_view filter{};
+	std::uint32_t flags = 0; // PFQ_JOIN_*
 };
 
 inline constexpr int any_group = PFQ_GROUP_ANY;
@@ -184,7 +185,7 @@ public:
 		opts.direction = options.direction;
 		opts.host = options.host;
 		opts.ingress = options.ingress;
-		opts.flags = options.promiscuous ? PFQ_JOIN_PROMISC : 0;
+		opts.flags = options.flags | (options.promiscuous ? PFQ_JOIN_PROMISC : 0);
 		opts.weight = options.weight;
 		opts.classes = options.classes;
 		opts.filter = options.filter.insns;
@@ -219,6 +220,9 @@ public:
 	{
 		detail::checked(pfq_set_program(handle_.get(), group, or_null(program)));
 	}
+
+	void pause(int group) { detail::checked(pfq_pause(handle_.get(), group)); }
+	void resume(int group) { detail::checked(pfq_resume(handle_.get(), group)); }
 
 	void set_filter(filter_view filter)
 	{
