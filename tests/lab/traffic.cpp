@@ -25,17 +25,12 @@ void converse(const std::string &device)
 	}
 }
 
-unsigned long received(const std::string &device)
-{
-	return std::stoul(read_file("/sys/class/net/" + device + "/statistics/rx_packets"));
-}
-
 // It stays within two bursts of the receiver, whose ring would otherwise overflow.
 void replay(const std::string &device, const std::string &path)
 {
 	const Wire wire(device + "-far");
 	PcapReader reader(path);
-	const unsigned long before = received(device);
+	const unsigned long before = frames_received(device);
 	unsigned long sent = 0;
 	unsigned long unfit = 0;
 
@@ -46,7 +41,8 @@ void replay(const std::string &device, const std::string &path)
 		}
 		wire.send(frame->bytes);
 		if (++sent % burst == 0)
-			eventually([&] { return received(device) - before + burst >= sent; });
+			eventually(
+				[&] { return frames_received(device) - before + burst >= sent; });
 		if (sent % 50000 == 0)
 			std::cerr << sent << " frames so far\n";
 	}

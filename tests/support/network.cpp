@@ -194,6 +194,11 @@ Descriptor bound_socket(int type, unsigned port)
 	return fd;
 }
 
+unsigned long frames_received(const std::string &device)
+{
+	return std::stoul(read_file("/sys/class/net/" + device + "/statistics/rx_packets"));
+}
+
 Mac mac_of(const std::string &device)
 {
 	ifreq request{};

@@ -81,5 +81,6 @@ private:
 // Bound to that port on every address, with a generous receive timeout.
 Descriptor bound_socket(int type, unsigned port);
 
+unsigned long frames_received(const std::string &device);
 Mac mac_of(const std::string &device);
 void pin_to_cpu(int cpu);

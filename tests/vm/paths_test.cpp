@@ -78,6 +78,22 @@ protected:
 		return all;
 	}
 
+	// Whenever virtio's small ring has been full, QEMU's cable swaps two frames.
+	void send_in_order(const std::vector<Bytes> &all) const
+	{
+		constexpr unsigned long burst = 64;
+		const unsigned long before = frames_received(near);
+		const Wire wire(far);
+
+		for (unsigned long sent = 0; sent < all.size(); sent++) {
+			if (near == "virtio_net" && sent % burst == 0)
+				eventually([&] {
+					return frames_received(near) - before + burst >= sent;
+				});
+			wire.send(all[sent]);
+		}
+	}
+
 	void expect_captures_whole(Member &member, const std::string &prefix = "") const
 	{
 		for (const auto &file : public_captures()) {
@@ -86,7 +102,7 @@ protected:
 
 			const std::vector<Bytes> all = for_the_cable(read_capture(file));
 
-			Wire(far).send(all);
+			send_in_order(all);
 			ASSERT_TRUE(delivers(member.socket, all)) << file;
 		}
 	}
@@ -203,7 +219,7 @@ TEST_P(Path, ANumberedFlowStaysInOrderAcrossSwapsAndFlushes)
 	for (std::uint32_t i = 0; i < all.size(); i++)
 		all[i] = numbered(i, 60 + i % 200, 1000, i % 37 == 0 ? own : other_host);
 
-	auto sender = std::async(std::launch::async, [&] { Wire(far).send(all); });
+	auto sender = std::async(std::launch::async, [&] { send_in_order(all); });
 	auto swapper = std::async(std::launch::async, [&] {
 		for (int i = 0; sender.wait_for(5ms) != std::future_status::ready; i++)
 			member.socket.set_program(member.group,
