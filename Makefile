@@ -79,6 +79,8 @@ test-unit: lab
 	@build/tests/unit-tests $(if $(ONLY),--gtest_filter="$$ONLY")
 
 test-vm: lab
+	@scripts/deps test
+	@scripts/guest-tools fetch
 	@$(SUBMAKE) user TARGETS=checks
 	@set -e; for kernel in $(GUESTS); do \
 		$(SUBMAKE) drivers plugin driver-tests/vm/testnic KERNEL=$$kernel; \

@@ -51,3 +51,5 @@ set_target_properties(pfq PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
 
 add_library(pfq-offline STATIC engine/offline_group.cpp)
 target_link_libraries(pfq-offline PUBLIC pfq-internal)
+
+add_subdirectory(pcap)

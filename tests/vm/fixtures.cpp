@@ -4,8 +4,6 @@
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
 
-#include <sstream>
-
 std::vector<Captured> collect(pfq::socket &socket, std::size_t count)
 {
 	std::vector<Captured> all;
@@ -74,24 +72,6 @@ std::string refusal(const std::function<void()> &action)
 		return strerrorname_np(error.code().value()) + std::string(": ") + error.what();
 	}
 	return "not refused";
-}
-
-std::vector<Row> proc_table(const std::string &name)
-{
-	std::istringstream lines(read_file("/proc/thread-self/net/pfq/" + name));
-	std::vector<Row> rows;
-	std::string heading;
-
-	std::getline(lines, heading);
-	for (std::string line; std::getline(lines, line);) {
-		std::istringstream columns(heading);
-		std::istringstream values(line);
-
-		rows.emplace_back();
-		for (std::string column; columns >> column;)
-			values >> rows.back()[column];
-	}
-	return rows;
 }
 
 std::uint64_t proc_sum(const std::string &table, const std::string &column)

@@ -8,6 +8,7 @@
 
 #include "captures.hpp"
 #include "network.hpp"
+#include "proc_table.hpp"
 
 using namespace std::chrono_literals;
 using testing::HasSubstr;
@@ -33,9 +34,6 @@ std::vector<Bytes> many_flows(std::uint32_t count);
 // The errno, a colon and the message with which the action is refused.
 std::string refusal(const std::function<void()> &action);
 
-// The rows of a table of /proc/net/pfq, each by column name.
-using Row = std::map<std::string, std::string>;
-std::vector<Row> proc_table(const std::string &name);
 std::uint64_t proc_sum(const std::string &table, const std::string &column);
 
 unsigned promiscuity(const std::string &device);

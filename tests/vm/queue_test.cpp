@@ -185,6 +185,21 @@ TEST_F(Queue, TheDescriptorIsReadableExactlyWhenThereAreNewPackets)
 	}
 }
 
+// The kernel's own generator makes these frames without copying them.
+TEST_F(Queue, CountersPassTwoToThe32)
+{
+	const Member member({ .sources = { "near" } }, pfq::any_group,
+			    { .queue_size = 16 << 20, .snaplen = 16 });
+
+	sh("modprobe pktgen && cd /proc/net/pktgen && echo add_device far >kpktgend_0 && "
+	   "for line in 'pkt_size 65000' 'frags 16' 'count 67000' 'dst_mac 02:00:00:00:00:99'; do "
+	   "echo $line >far; done && "
+	   "echo start >pgctrl && cd / && rmmod pktgen");
+	member.await_seen(67000);
+	EXPECT_EQ(member.socket.stats().bytes, 67000ULL * 65000);
+	EXPECT_EQ(proc_sum("sockets", "bytes"), 67000ULL * 65000);
+}
+
 TEST(Timestamps, AreNoneOrOnePerBatchOrOnePerPacket)
 {
 	sh("nic igb rebuilt");

@@ -66,6 +66,7 @@ inline po::typed_value<std::string> *takes(const char *placeholder)
 std::string program_text(const std::string &argument);
 
 int capture_command(const Arguments &arguments);
+int exec_command(const Arguments &arguments);
 int lang_check_command(const Arguments &arguments);
 int lang_list_command(const Arguments &arguments);
 int lang_load_command(const Arguments &arguments);

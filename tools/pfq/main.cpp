@@ -21,6 +21,7 @@ struct Command {
 constexpr std::array commands{
 	Command{ "capture", "pfq-counters", "count packets, or write them to a file",
 		 capture_command },
+	Command{ "exec", "", "run a libpcap program on PFQ, in one copy or several", exec_command },
 	Command{ "lang check", "", "check a program", lang_check_command },
 	Command{ "lang run", "", "run a program on a capture file", lang_run_command },
 	Command{ "lang list", "", "list the functions", lang_list_command },

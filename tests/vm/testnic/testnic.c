@@ -5,6 +5,7 @@
  * each, 256 queues, and every way of handing a packet to the stack.
  */
 #include <linux/etherdevice.h>
+#include <linux/ethtool.h>
 #include <linux/module.h>
 #include <linux/net_tstamp.h>
 
@@ -123,6 +124,15 @@ static int control(struct net_device *dev, struct ifreq *request, int command)
 	return 0;
 }
 
+static int describe_stamping(struct net_device *dev, struct TS_INFO *info)
+{
+	info->so_timestamping = SOF_TIMESTAMPING_RX_HARDWARE | SOF_TIMESTAMPING_RAW_HARDWARE;
+	info->rx_filters = BIT(HWTSTAMP_FILTER_ALL);
+	return 0;
+}
+
+static const struct ethtool_ops ethtool_operations = { .get_ts_info = describe_stamping };
+
 static const struct net_device_ops operations = {
 	.ndo_open = start,
 	.ndo_stop = stop,
@@ -138,6 +148,7 @@ static int __init testnic_init(void)
 	if (!nic)
 		return -ENOMEM;
 	nic->netdev_ops = &operations;
+	nic->ethtool_ops = &ethtool_operations;
 	nic->mtu = 256 << 10;
 	nic->max_mtu = nic->mtu;
 	nic->features = NETIF_F_SG;

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+using Row = std::map<std::string, std::string>;
+
+// The rows of a table of /proc/net/pfq, each by column name.
+std::vector<Row> proc_table(const std::string &name);

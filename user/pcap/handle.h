@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The application's pcap_t for PFQ is one of libpcap's dead handles, which does for the error
+ * buffer and for any call that this library does not know. The rest is found from its address.
+ */
+#ifndef PFQ_PCAP_HANDLE_H
+#define PFQ_PCAP_HANDLE_H
+
+#include <pcap/pcap.h>
+#include <pfq/pfq.h>
+#include <stdatomic.h>
+
+#include "name.h"
+
+#define MAX_SNAPLEN 262144 /* libpcap's */
+
+/* What the application asked for before activation. */
+struct wishes {
+	int snaplen, promisc, rfmon, timeout, buffer_size, tstamp_type, tstamp_precision, protocol;
+};
+
+/* What the kernel cannot filter, or has not. */
+struct sieve {
+	struct bpf_program filter; /* as the application gave it */
+	struct bpf_insn *runnable; /* the same, with the ancillary loads made constants */
+	uint32_t ifindex; /* that those are for */
+	uint8_t flags;
+	bool kernel_lacks_filter;
+	unsigned int stale_batches; /* this one and the next may predate the filter */
+	pcap_direction_t direction;
+};
+
+struct membership {
+	int group;
+	bool created;
+};
+
+struct handle {
+	struct pfq_batch batch;
+	struct pcap_pkthdr header;
+	bool nanoseconds;
+	bool sieving;
+	bool nonblocking;
+	bool kept_readable;
+	bool devices_gone;
+	atomic_uint breaks; /* calls of pcap_breakloop() that no read has answered yet */
+	atomic_bool waiting;
+	struct pfq_socket *socket; /* null until activation */
+	struct sieve sieve;
+
+	pcap_t *pcap;
+	pcap_t *shape; /* a dead handle with the snap length and the precision that apply */
+	char *name;
+	bool ordinary; /* libpcap's own, and known here only so that settings reach it */
+	struct wishes wishes;
+	struct parts parts;
+	uint32_t missed_before[MAX_PARTS], missed[MAX_PARTS];
+	struct membership groups[MAX_PARTS];
+	size_t nr_groups;
+	int private_group; /* or NO_GROUP */
+	struct pfq_join_opts joining; /* what the settings say for every group */
+};
+
+/* Takes over @pcap, unless it fails. */
+struct handle *handle_create(pcap_t *pcap, const char *name, bool ordinary);
+void handle_destroy(struct handle *handle);
+
+/* Null if it is not known here. Safe in a signal handler. */
+struct handle *handle_find(const pcap_t *pcap);
+
+/* Null unless it is PFQ's. */
+static inline struct handle *handle_of(const pcap_t *pcap)
+{
+	struct handle *handle = handle_find(pcap);
+
+	return handle && !handle->ordinary ? handle : NULL;
+}
+
+/* These set the handle's message, and return libpcap's status. */
+int handle_report(const struct handle *handle);
+int handle_not_activated(const struct handle *handle);
+
+#endif
