@@ -178,6 +178,7 @@ void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *
 	for (i = 0; i < PFQ_COUNTERS; i++)
 		stats->counters[i] = pfq_total(&group->cpu->local.counters[i]);
 	stats->paused = group->paused;
+	stats->has_program = !!rcu_access_pointer(group->program);
 	stats->members = group->nr_members;
 	stats->exclusive = pfq_group_is_exclusive(group) && !group->lapsed;
 	list_for_each_entry(feed, &group->feeds, group_node) {

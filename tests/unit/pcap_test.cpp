@@ -89,6 +89,8 @@ TEST(PcapLayer, ABadFileFailsActivationWithFileLineAndCause)
 		{ "caplen = 64\n> main = ip\n\n>   >-> steer_flwo", ":4:9: " },
 		{ "\nfanout@7 = hsah", ":2: line 1, column 1: " },
 		{ "fanout = @/no/such.pfq", ":1: cannot read /no/such.pfq" },
+		{ "fanout = lb", ":1: a fan-out needs a group for lo" },
+		{ "group_eth 0 = 1", ":1: 'eth 0' is not a device's name" },
 		{ "combined_channels = 2", ":1: combined_channels needs a device" },
 		{ "irq@eth0 = 2", ":1: name a device and a channel" },
 		{ "irq@eth0.0 = 2,", ":1: '2,' is not a list" },
@@ -109,6 +111,7 @@ TEST(PcapLayer, ABadFileFailsActivationWithFileLineAndCause)
 
 TEST(PcapLayer, ABadVariableOrNameFailsActivationWithItsCause)
 {
+	const std::string config = write_file("program.conf", "def_group = 1\n> steer_flow");
 	const std::string program = write_file("bad.pfq", "ip >->\r\n  tpc");
 	const std::vector<std::array<std::string, 4>> cases{
 		{ "lo", "PFQ_GROUP", "all", "PFQ_GROUP: 'all' is not a number" },
@@ -116,8 +119,9 @@ TEST(PcapLayer, ABadVariableOrNameFailsActivationWithItsCause)
 		{ "lo", "PFQ_LANG", "@" + program, program + ":2:3: " },
 		{ "lo", "PFQ_CONFIG", "/no/such", "cannot read /no/such: No such file" },
 		{ "lo", "PCAP_CONFIG", "/", "cannot read /: Is a directory" },
+		{ "lo", "PCAP_CONFIG", config, config + ": AF_PACKET's fan-outs are" },
 		{ "lo", "PCAP_DRIVER", "pqf", "PCAP_DRIVER: there is no driver 'pqf'" },
-		{ "lo", "PCAP_FANOUT", "hash", "PCAP_FANOUT needs a group for lo" },
+		{ "lo", "PCAP_FANOUT", "hash", "PCAP_FANOUT: a fan-out needs a group for lo" },
 		{ "lo", "PCAP_GROUP_lo", "1.5", "PCAP_GROUP_lo: '1.5' is not a number" },
 		{ "lo", "PCAP_IRQ_lo", "0", "PCAP_IRQ_lo: name a device and a channel" },
 		{ "pfq:lo", "PFQ_WEIGHT", "256",

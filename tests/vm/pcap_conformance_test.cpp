@@ -275,6 +275,29 @@ TEST_P(Conformance, ALonePacketArrivesAndATimeoutEndsAnIdleWait)
 	}
 }
 
+TEST_P(Conformance, AWaitWithNoTimeoutEndsOnlyWithAPacketThatPassesEvenIfItIsCutShort)
+{
+	const Live live = open([](pcap_t *handle) {
+		pcap_set_timeout(handle, 0);
+		pcap_set_immediate_mode(handle, 1);
+		pcap_set_snaplen(handle, 20);
+	});
+	pcap_pkthdr header{};
+
+	live.filter("port 80");
+	pcap_setdirection(live, PCAP_D_IN);
+
+	auto length = blocked_in([&] {
+		return pcap_next(live, &header) != nullptr ? static_cast<int>(header.len) : 0;
+	});
+
+	// libpcap runs a new filter again on the first packet, as cut.
+	Wire("near").send(web);
+	EXPECT_EQ(length.wait_for(100ms), std::future_status::timeout);
+	Wire("far").send(std::vector(pfq ? 1 : 20, web));
+	EXPECT_EQ(length.get(), web.size());
+}
+
 TEST_P(Conformance, ANonBlockingHandleNeverWaits)
 {
 	const Live live = open(0, true);

@@ -216,10 +216,11 @@ protected:
 				if (event.contains("flow"))
 					event["flow"].as_object().erase(varying);
 
-			const std::map<std::string, json::value> sorted =
-				json::value_to<std::map<std::string, json::value>>(event);
+			std::map<std::string, std::string> sorted;
 
-			events.insert(json::serialize(json::value_from(sorted)));
+			for (const auto &[key, value] : event)
+				sorted[key] = json::serialize(value);
+			events.insert(testing::PrintToString(sorted));
 		}
 		return events;
 	}
@@ -349,8 +350,10 @@ TEST_F(PcapPrograms, ExecLetsTrafficFlowOnlyOnceAllHaveJoined)
 	EXPECT_TRUE(eventually([&] { return occurrences(team.err(), "received by filter") == 2; }))
 		<< team.err();
 
+	const Member outsider({ .classes = PFQ_CLASS_BIT(PFQ_CLASS_CONTROL) }, 7);
 	const Result result = team.stop(SIGINT);
 
+	EXPECT_EQ(outsider.group_stats().paused, 0U);
 	EXPECT_EQ(result.status, 0);
 	EXPECT_EQ(lines_with(result.out, "UDP").size(), 100U);
 }

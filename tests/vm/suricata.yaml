@@ -9,6 +9,8 @@ vars:
 pcap:
   - interface: near
     threads: 4
+threading:
+  detect-thread-ratio: 2 # else there is at most one worker for each CPU
 outputs:
   - eve-log:
       enabled: yes

@@ -20,7 +20,7 @@ std::vector<char *> argv_of(Arguments &words)
 
 Copies::~Copies()
 {
-	signal(SIGTERM);
+	signal(SIGTERM, true);
 	for (const auto &[pid, number] : numbers_)
 		waitpid(pid, nullptr, 0);
 }
@@ -34,7 +34,7 @@ void Copies::start(Arguments words, unsigned number, const sigset_t &mask)
 		boost::replace_all(word, "{}", std::to_string(number));
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigmask(&attributes, &mask);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
 
 	const int error = posix_spawnp(&pid, words[0].c_str(), nullptr, &attributes,
 				       argv_of(words).data(), environ);
@@ -45,10 +45,10 @@ void Copies::start(Arguments words, unsigned number, const sigset_t &mask)
 	numbers_[pid] = number;
 }
 
-void Copies::signal(int signal) const
+void Copies::signal(int signal, bool with_children) const
 {
 	for (const auto &[pid, number] : numbers_)
-		kill(pid, signal);
+		kill(with_children ? -pid : pid, signal);
 }
 
 void Copies::reap()

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// Child processes that run one command.
+// Child processes that run one command. Each has a process group of its own, so that a terminal's
+// signals reach it only when they are passed on.
 #pragma once
 
 #include <csignal>
@@ -21,7 +22,7 @@ public:
 
 	// In the words, {} becomes the number. The copy starts with @mask as its signal mask.
 	void start(Arguments words, unsigned number, const sigset_t &mask);
-	void signal(int signal) const;
+	void signal(int signal, bool with_children) const;
 
 	// Collects those that have ended.
 	void reap();

@@ -100,11 +100,25 @@ public:
 		: group_(group ? *group : free_group(manager_)), size_(size),
 		  gated_(!exists(manager_, group_))
 	{
+		if (!gated_ && manager_.group_stats(group_).paused != 0)
+			throw std::runtime_error(
+				"group " + std::to_string(group_) +
+				" is paused; end its members or choose another id");
+	}
+	Team(const Team &) = delete;
+	Team &operator=(const Team &) = delete;
+
+	// Others may have joined, or a copy may have left a daemon behind.
+	~Team()
+	{
+		if (gated_)
+			open_gate();
 	}
 
 	int run(const Arguments &command);
 
 private:
+	bool open_gate() noexcept;
 	void check_start();
 	void pass_on(const siginfo_t &signal);
 
@@ -117,6 +131,15 @@ private:
 	Copies copies_;
 };
 
+// Fails if the group has ended, as it does when its only member reopens a handle.
+bool Team::open_gate() noexcept
+{
+	const pfq_join_opts existing{ .size = sizeof(existing), .flags = PFQ_JOIN_EXISTING };
+
+	pfq_join(manager_.get(), group_, &existing);
+	return pfq_resume(manager_.get(), group_) == 0;
+}
+
 void Team::check_start()
 {
 	if (gated_ && copies_.running() < size_)
@@ -124,9 +147,7 @@ void Team::check_start()
 
 	const std::size_t joined = gated_ ? processes_in(group_) : size_;
 
-	if (joined >= size_) {
-		if (gated_)
-			manager_.resume(manager_.join(group_, { .flags = PFQ_JOIN_EXISTING }));
+	if (joined >= size_ && (!gated_ || open_gate())) {
 		started_ = true;
 		std::cerr << "pfq: " + std::to_string(size_) + " capturing in group " +
 				     std::to_string(group_) + "\n";
@@ -139,7 +160,7 @@ void Team::check_start()
 	}
 }
 
-// What a terminal sends has already reached the copies.
+// What a terminal sends is meant for the whole job.
 void Team::pass_on(const siginfo_t &signal)
 {
 	if (signal.si_signo == SIGINT || signal.si_signo == SIGTERM || signal.si_signo == SIGQUIT) {
@@ -147,8 +168,9 @@ void Team::pass_on(const siginfo_t &signal)
 		if (gated_ && started_)
 			manager_.pause(group_);
 	}
-	if (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP)
-		copies_.signal(signal.si_signo);
+	copies_.signal(signal.si_signo, signal.si_code == SI_KERNEL || signal.si_signo == SIGCONT);
+	if (signal.si_signo == SIGTSTP)
+		raise(SIGSTOP);
 }
 
 int Team::run(const Arguments &command)
@@ -158,14 +180,17 @@ int Team::run(const Arguments &command)
 	sigset_t before;
 
 	sigemptyset(&awaited);
-	for (const int signal : { SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD })
+	for (const int signal :
+	     { SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGCHLD })
 		sigaddset(&awaited, signal);
 	sigprocmask(SIG_BLOCK, &awaited, &before);
 	std::signal(SIGCHLD, SIG_DFL); // if it is ignored, children end unseen
 
 	set_variable("PFQ_GROUP", std::to_string(group_));
-	if (gated_)
+	if (gated_) {
 		set_variable("PFQ_EXEC_GROUP", std::to_string(group_));
+		set_variable("PFQ_EXEC_PID", std::to_string(getpid()));
+	}
 	for (unsigned number = 0; number < size_; number++)
 		copies_.start(command, number, before);
 

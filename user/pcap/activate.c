@@ -89,14 +89,19 @@ static int open_socket(struct handle *handle, const struct settings *settings)
 	return handle->shape ? 0 : pfq_fail(ENOMEM, "out of memory");
 }
 
-/* Else every worker would get every packet. */
+/* Else every worker would get every packet. But a file may give groups to some devices only. */
 static int check_fanout_has_group(const struct settings *settings, int group, const char *name)
 {
 	const struct setting *fanout = settings_find(settings, KEY_FANOUT, group, NULL);
+	bool some_group = false;
 
-	if (group != NO_GROUP || !fanout || fanout->rank != RANK_PCAP)
+	for (const struct setting *at = settings->first; at; at = at->next)
+		some_group |= at->key == KEY_GROUP;
+	if (group != NO_GROUP || !fanout ||
+	    (fanout->rank != RANK_PCAP && (some_group || !fanout_is_mode(fanout->text))))
 		return 0;
-	return pfq_fail(EINVAL, "%s needs a group for %s; set PCAP_GROUP", fanout->origin, name);
+	return pfq_fail(EINVAL, "%s: a fan-out needs a group for %s; set PCAP_GROUP",
+			fanout->origin, name);
 }
 
 static int prepare_devices(struct activation *activation)
@@ -163,7 +168,8 @@ static int activate_ordinary(struct activation *activation)
 	const struct setting *fanout = settings_find(settings, KEY_FANOUT, group, NULL);
 	const struct setting *caplen = settings_find(settings, KEY_CAPLEN, group, NULL);
 
-	if (check_fanout_has_group(settings, group, handle->name) < 0)
+	if (check_fanout_has_group(settings, group, handle->name) < 0 ||
+	    (fanout && blame(fanout->origin, fanout_check_for_af_packet(fanout->text)) < 0))
 		return handle_report(handle);
 	if (caplen)
 		real()->set_snaplen(handle->pcap, (int)MIN(caplen->number, wished_snaplen(handle)));

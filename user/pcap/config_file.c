@@ -65,7 +65,7 @@ static int parse_key(struct setting *place, char *text)
 	    name[strlen(GROUP_PREFIX)]) {
 		place->key = KEY_GROUP;
 		place->rank = RANK_FILE_SPECIFIC;
-		place->device = name + strlen(GROUP_PREFIX);
+		place->device = trim(name + strlen(GROUP_PREFIX));
 		return qualify(place, name, NOTHING, qualifier);
 	}
 	for (size_t i = 0; i < sizeof(keys) / sizeof(*keys); i++) {
@@ -126,7 +126,9 @@ static char *take_line(char **text)
 static int add_lines(struct settings *settings, const char *path, char *text, char *program)
 {
 	const struct setting place = { .key = KEY_FANOUT,
-				       .rank = RANK_FILE_PROGRAM,
+				       .rank = settings->for_pfq ? RANK_FILE_PROGRAM :
+								   RANK_FILE_PROGRAM_ORDINARY,
+				       .whole_file = true,
 				       .group = NO_GROUP,
 				       .origin = (char *)path };
 	char *end = program;
@@ -147,7 +149,7 @@ static int add_lines(struct settings *settings, const char *path, char *text, ch
 		}
 		*end++ = '\n';
 	}
-	if (result || !settings->for_pfq || !*trim(program))
+	if (result || !*trim(program))
 		return result;
 	return settings_add(settings, &place, program);
 }

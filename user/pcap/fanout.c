@@ -33,6 +33,11 @@ static const struct mode *mode_named(const char *text)
 	return NULL;
 }
 
+bool fanout_is_mode(const char *fanout)
+{
+	return mode_named(fanout) != NULL;
+}
+
 /* An error buffer has no room for the compiler's excerpt, so only its first line is kept. */
 static int compile(const char *origin, bool whole_file, const char *program)
 {
@@ -107,15 +112,21 @@ static int explain(int code, int group)
 	}
 }
 
+int fanout_check_for_af_packet(const char *fanout)
+{
+	if (fanout_is_mode(fanout))
+		return 0;
+	return pfq_fail(EINVAL,
+			"AF_PACKET's fan-outs are hash, lb, cpu, rollover, rnd and qm; a program "
+			"needs PFQ, so write the device as pfq:DEV");
+}
+
 int fanout_join_af_packet(int fd, int group, const char *fanout)
 {
 	const struct mode *mode = mode_named(fanout);
 
 	if (!mode)
-		return pfq_fail(
-			EINVAL,
-			"AF_PACKET's fan-outs are hash, lb, cpu, rollover, rnd and qm; a program "
-			"needs PFQ, so write the device as pfq:DEV");
+		return fanout_check_for_af_packet(fanout);
 
 	const unsigned int argument = mode->af_packet << 16 | (unsigned int)group;
 

@@ -13,9 +13,12 @@
  */
 int fanout_check(const char *origin, bool whole_file, char **text);
 
+bool fanout_is_mode(const char *fanout);
+
 /* What a PFQ group runs for it. */
 int fanout_program(const char *fanout, const char **program);
 
+int fanout_check_for_af_packet(const char *fanout);
 int fanout_join_af_packet(int fd, int group, const char *fanout);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <pfq/pcap.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +29,19 @@ static int remember(struct handle *handle, int result, bool created)
 	return result < 0 ? result : 0;
 }
 
+/* Else each member would get every packet. */
+static int make_it_split(struct handle *handle, int group, const char *program)
+{
+	struct pfq_group_stats stats;
+	int result = pfq_get_group_stats(handle->socket, group, &stats, sizeof(stats));
+
+	if (result == 0 && !stats.has_program)
+		result = pfq_set_program(handle->socket, group, program);
+	if (result < 0)
+		pfq_leave(handle->socket, group);
+	return result ?: group;
+}
+
 /*
  * A joiner accepts whatever it has not asked about, but a creator has defaults that are not the
  * kernel's. Which of the two it is can change from one call to the next.
@@ -44,6 +58,8 @@ static int join_shared(struct handle *handle, int group, const struct pfq_join_o
 		fanout_program(DEFAULT_FANOUT, &creating.program);
 	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
 		result = pfq_join(handle->socket, group, &joining);
+		if (result >= 0)
+			result = make_it_split(handle, group, creating.program);
 		if (result != -ENOENT)
 			return remember(handle, result, false);
 		if (!asked->sources[0])
@@ -74,10 +90,18 @@ static int join_private(struct handle *handle, struct pfq_join_opts *opts)
 	return remember(handle, result, true);
 }
 
+static bool exec_will_resume(const struct settings *settings, int group)
+{
+	const struct setting *its_group = settings_find(settings, KEY_EXEC_GROUP, group, NULL);
+	const struct setting *pid = settings_find(settings, KEY_EXEC_PID, group, NULL);
+
+	return its_group && (int)its_group->number == group && pid &&
+	       (kill((pid_t)pid->number, 0) == 0 || errno == EPERM);
+}
+
 static int join_one(struct handle *handle, const struct settings *settings, int group)
 {
 	const struct setting *fanout = settings_find(settings, KEY_FANOUT, group, NULL);
-	const struct setting *held = settings_find(settings, KEY_EXEC_GROUP, group, NULL);
 	const char *sources[MAX_PARTS + 1] = { NULL };
 	struct pfq_join_opts opts = handle->joining;
 	size_t count = 0;
@@ -86,7 +110,7 @@ static int join_one(struct handle *handle, const struct settings *settings, int 
 		if (groups_of_part(handle, settings, i) == group)
 			sources[count++] = handle->parts.at[i].source;
 	opts.sources = sources;
-	if (held && (int)held->number == group)
+	if (exec_will_resume(settings, group))
 		opts.flags |= PFQ_JOIN_PAUSED;
 
 	const int result =

@@ -41,7 +41,6 @@ struct handle {
 	bool nanoseconds;
 	bool sieving;
 	bool nonblocking;
-	bool kept_readable;
 	bool devices_gone;
 	atomic_uint breaks; /* calls of pcap_breakloop() that no read has answered yet */
 	atomic_bool waiting;

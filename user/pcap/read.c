@@ -20,13 +20,9 @@ static void show_leftovers(struct handle *handle)
 {
 	__u64 *notices = &handle->socket->rx->notices;
 
-	if (handle->kept_readable == has_packets(handle))
-		return;
-	handle->kept_readable = has_packets(handle);
-	if (handle->kept_readable)
-		__atomic_fetch_or(notices, PFQ_NOTICE_READER, __ATOMIC_RELAXED);
-	else
-		__atomic_fetch_and(notices, ~PFQ_NOTICE_READER, __ATOMIC_RELAXED);
+	if (!(__atomic_load_n(notices, __ATOMIC_RELAXED) & PFQ_NOTICE_READER) ==
+	    has_packets(handle))
+		__atomic_fetch_xor(notices, PFQ_NOTICE_READER, __ATOMIC_RELAXED);
 }
 
 static bool has_devices(const struct handle *handle)
@@ -74,16 +70,16 @@ static int refill(struct handle *handle)
 
 	int result = take_packets(handle);
 
+	if (handle->sieve.stale_batches) {
+		handle->sieve.stale_batches = result ? handle->sieve.stale_batches - 1 : 0;
+		sieve_update(handle);
+	}
 	if (!result && !handle->nonblocking) {
 		result = wait_for_packets(handle);
 		if (!result && handle->breaks)
 			result = take_packets(handle);
 	}
 	handle->devices_gone = result == -ENODEV;
-	if (handle->sieve.stale_batches) {
-		handle->sieve.stale_batches--;
-		sieve_update(handle);
-	}
 	return result;
 }
 
@@ -116,7 +112,7 @@ static int answer_break(struct handle *handle)
  * A break that ends a wait is put off until the packets that came during the wait have been
  * delivered. Else a program that is told to stop would lose what had already reached it.
  */
-static int dispatch(struct handle *handle, int most, pcap_handler callback, u_char *user)
+static int dispatch_batch(struct handle *handle, int most, pcap_handler callback, u_char *user)
 {
 	const u_char *frame = NULL;
 	unsigned int put_off = 0;
@@ -140,6 +136,17 @@ static int dispatch(struct handle *handle, int most, pcap_handler callback, u_ch
 	}
 	show_leftovers(handle);
 	return count ?: answer_break(handle);
+}
+
+/* Without a timeout, a batch of which nothing passed is no reason to return. */
+static int dispatch(struct handle *handle, int most, pcap_handler callback, u_char *user)
+{
+	int count = 0;
+
+	do
+		count = dispatch_batch(handle, most, callback, user);
+	while (!count && !handle->nonblocking && handle->wishes.timeout <= 0);
+	return count;
 }
 
 int pcap_dispatch(pcap_t *pcap, int most, pcap_handler callback, u_char *user)

@@ -31,6 +31,7 @@ static const struct variable {
 	{ "PFQ_WEIGHT", KEY_WEIGHT, RANK_PFQ },
 	{ "PFQ_EXCLUSIVE", KEY_EXCLUSIVE, RANK_PFQ },
 	{ "PFQ_EXEC_GROUP", KEY_EXEC_GROUP, RANK_PFQ },
+	{ "PFQ_EXEC_PID", KEY_EXEC_PID, RANK_PFQ },
 	{ "PCAP_DRIVER", KEY_DRIVER, RANK_PCAP },
 	{ "PCAP_GROUP", KEY_GROUP, RANK_PCAP },
 	{ "PCAP_DEF_GROUP", KEY_GROUP, RANK_PCAP_DEF },
@@ -105,6 +106,7 @@ static int parse_value(struct setting *setting)
 	case KEY_GROUP:
 	case KEY_EXEC_GROUP:
 		return parse_number(text, 0, PFQ_MAX_GROUP_ID, &setting->number);
+	case KEY_EXEC_PID:
 	case KEY_CAPLEN:
 	case KEY_RX_SLOTS:
 		return parse_number(text, 1, INT32_MAX, &setting->number);
@@ -146,6 +148,10 @@ int settings_add(struct settings *settings, const struct setting *place, const c
 	if (settings->count == MAX_SETTINGS)
 		return pfq_fail(E2BIG, "%s: there can be %d settings", place->origin, MAX_SETTINGS);
 
+	if (place->device && strpbrk(place->device, " \t"))
+		return pfq_fail(EINVAL, "%s: '%.40s' is not a device's name", place->origin,
+				place->device);
+
 	struct setting *setting = malloc(sizeof(*setting));
 
 	if (!setting)
@@ -161,8 +167,7 @@ int settings_add(struct settings *settings, const struct setting *place, const c
 		return pfq_fail(ENOMEM, "out of memory");
 
 	const int result = setting->key == KEY_FANOUT ?
-				   fanout_check(place->origin, place->rank == RANK_FILE_PROGRAM,
-						&setting->text) :
+				   fanout_check(place->origin, place->whole_file, &setting->text) :
 				   blame(place->origin, parse_value(setting));
 
 	return result ?: blame(place->origin, check_repeat(setting));

@@ -18,6 +18,7 @@ enum key {
 	KEY_WEIGHT,
 	KEY_EXCLUSIVE,
 	KEY_EXEC_GROUP,
+	KEY_EXEC_PID,
 	KEY_DRIVER,
 	KEY_IRQ,
 	KEY_RX_CHANNELS, /* these four in the order of struct pcap_channels */
@@ -28,8 +29,9 @@ enum key {
 
 /* Of two settings that both apply, the one of higher rank counts. */
 enum rank {
+	RANK_FILE_PROGRAM_ORDINARY, /* the lines that start with '>', for an ordinary handle */
 	RANK_FILE,
-	RANK_FILE_PROGRAM, /* the lines that start with '>' */
+	RANK_FILE_PROGRAM,
 	RANK_FILE_SPECIFIC, /* for one group or device */
 	RANK_PCAP_DEF,
 	RANK_PCAP,
@@ -45,6 +47,7 @@ struct setting {
 	char *device; /* to which it is confined, or null */
 	uint32_t channel;
 	char *origin; /* "FILE:LINE" or a variable's name */
+	bool whole_file; /* @origin is "FILE", and the text has its lines */
 
 	char *text;
 	uint32_t number;
@@ -54,7 +57,8 @@ struct setting {
 struct settings {
 	struct setting *first;
 	unsigned int count;
-	bool for_pfq; /* an ordinary handle heeds neither PFQ_ variables nor the file's program */
+	bool for_pfq; /* an ordinary handle heeds no PFQ_ variable, and prefers a mode to a program
+		       */
 };
 
 /* Whether the environment sends plain device names to PFQ, and whether it has anything for them. */

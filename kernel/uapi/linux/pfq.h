@@ -296,7 +296,7 @@ struct pfq_group_stats {
 	__u32 exclusive;
 	__s64 counters[PFQ_COUNTERS];	/* of `inc` and `dec` */
 	__u32 paused;
-	__u32 reserved;
+	__u32 has_program;
 };
 
 #define PFQ_IOC_TYPE		0xD7
