@@ -98,7 +98,7 @@ profiler:
 	@scripts/deps profile
 
 bench: lab
-	@$(SUBMAKE) user drivers KERNEL=$(GUEST) DRIVERS=igb TARGETS=bench
+	@$(SUBMAKE) user drivers KERNEL=$(GUEST) DRIVERS='igb e1000e' TARGETS=bench
 	@$(if $(ONLY),,build/tests/steering-bench examples/programs/*.pfq)
 	@tests/lab/boot --kernel $(GUEST) --count-instructions tests/bench/run $(BENCH_FLAGS) $(if $(ONLY),"$$ONLY")
 

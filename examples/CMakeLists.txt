@@ -5,3 +5,6 @@ target_link_libraries(pfq-reader PRIVATE pfq)
 
 add_executable(pfq-flows flow_monitor.cpp)
 target_link_libraries(pfq-flows PRIVATE pfq Threads::Threads)
+
+add_executable(pfq-balancer balancer.cpp)
+target_link_libraries(pfq-balancer PRIVATE pfq)

@@ -16,6 +16,7 @@ struct pfq_batch {
 	bool outgoing;
 	bool exclusive;			/* result: the host gets only those in @to_host */
 	u64 to_host;			/* result: bit n is for packet n */
+	struct pfq_errand *errands;	/* result: what pfq_forward() is to do */
 	struct sk_buff *skb[PFQ_BATCH_MAX];
 	u64 time[PFQ_BATCH_MAX];	/* of arrival, or 0 if nobody asked for it */
 };

@@ -76,19 +76,12 @@ static void use_own_time(struct record *record, struct origin origin, enum pfq_t
 		record->time_ns = batch->time[index];
 }
 
-/* The smallest frames come fastest, and for them a call to memcpy() costs as much as the copy. */
 static __always_inline void copy_frame(u8 *to, const struct pfq_frame *frame, u32 len)
 {
-	const u8 *from = frame->head;
-
-	if (unlikely(len > frame->head_len)) {
+	if (unlikely(len > frame->head_len))
 		pfq_frame_copy(frame, 0, to, len);
-	} else if (len >= 32 && len <= 64) {
-		memcpy(to, from, 32);
-		memcpy(to + len - 32, from + len - 32, 32);
-	} else {
-		memcpy(to, from, len);
-	}
+	else
+		pfq_copy_bytes(to, frame->head, len);
 }
 
 /*
@@ -135,6 +128,17 @@ static const struct pfq_copy *write_records(struct pfq_outbox *outbox, struct pf
 	return copy;
 }
 
+static noinline void pass_to_egress(struct pfq_outbox *outbox, struct pfq_target *target)
+{
+	const struct pfq_copy *copy;
+
+	for (copy = target->copies; copy; copy = copy->next) {
+		pfq_count(&target->delivered, 1);
+		pfq_count(&target->bytes, copy->frame->len);
+		pfq_forward_ask(target->socket->egress, outbox->batch, copy->index);
+	}
+}
+
 static void deliver(struct pfq_outbox *outbox, struct pfq_target *target)
 {
 	const struct pfq_copy *left_over;
@@ -144,7 +148,10 @@ static void deliver(struct pfq_outbox *outbox, struct pfq_target *target)
 		return;
 	*target->tail = NULL;
 	left_over = target->copies;
-	if (pfq_ring_claim(&target->socket->ring, target->size, &claim)) {
+	if (unlikely(target->socket->egress)) {
+		pass_to_egress(outbox, target);
+		left_over = NULL;
+	} else if (pfq_ring_claim(&target->socket->ring, target->size, &claim)) {
 		left_over = write_records(outbox, target, &claim);
 		/* Any later claim finds the queue already readable. */
 		if (!claim.offset)

@@ -22,7 +22,7 @@ struct pfq_copy {
  * once for all of them. There is one for each CPU.
  */
 struct pfq_outbox {
-	const struct pfq_batch *batch;
+	struct pfq_batch *batch;
 	u64 serial;		/* of the packet being offered; never 0, never repeated */
 	u64 time;		/* of the batch, once some socket needed it */
 	struct {
@@ -40,7 +40,7 @@ void pfq_outbox_finish(struct pfq_outbox *outbox);
 u32 pfq_outbox_filter(struct pfq_outbox *outbox, struct pfq_target *target,
 		      const struct pfq_filter *group_filter, const struct pfq_frame *frame);
 
-static inline void pfq_outbox_start(struct pfq_outbox *outbox, const struct pfq_batch *batch)
+static inline void pfq_outbox_start(struct pfq_outbox *outbox, struct pfq_batch *batch)
 {
 	outbox->batch = batch;
 	outbox->time = 0;

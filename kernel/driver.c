@@ -47,36 +47,65 @@ static void give_to_host(struct poll *poll, unsigned int index)
 		napi_gro_receive(poll->napi, skb);
 }
 
-static noinline void flush(struct poll *poll)
+static __always_inline bool is_for_host(const struct pfq_batch *batch, u64 to_host, bool exclusive,
+					unsigned int index)
+{
+	return to_host & BIT_ULL(index) ||
+	       (batch->skb[index]->pkt_type != PACKET_OTHERHOST && !exclusive);
+}
+
+/* Compiled twice, once with no packets @gone. Returns how many the host got. */
+static __always_inline unsigned int dispose(struct poll *poll, u64 to_host, u64 gone)
 {
 	struct pfq_batch *batch = &poll->batch;
 	unsigned int i, count = batch->count, given = 0;
 	struct pfq_pool *pool = poll->pool;
-	bool exclusive;
+	bool exclusive = batch->exclusive;
+
+	for (i = 0; i < count; i++) {
+		if (gone & BIT_ULL(i))
+			continue;
+		if (is_for_host(batch, to_host, exclusive, i)) {
+			give_to_host(poll, i);
+			given++;
+		} else {
+			pfq_pool_put(pool, batch->skb[i]);
+		}
+	}
+	return given;
+}
+
+static noinline unsigned int forward_and_dispose(struct poll *poll, u64 to_host)
+{
+	struct pfq_batch *batch = &poll->batch;
+	unsigned int i;
+	u64 spare = 0;
+
+	for (i = 0; i < batch->count; i++)
+		if (!is_for_host(batch, to_host, batch->exclusive, i))
+			spare |= BIT_ULL(i);
+	return dispose(poll, to_host, pfq_forward(batch, spare));
+}
+
+static noinline void flush(struct poll *poll)
+{
+	struct pfq_batch *batch = &poll->batch;
+	unsigned int given;
 	u64 to_host;
 
 	batch->queue = pfq_skb_rx_queue(batch->skb[0]);
 	if (poll->timed)
-		pfq_stopwatch_lap(&poll->watch, batch->time, count);
+		pfq_stopwatch_lap(&poll->watch, batch->time, batch->count);
 	pfq_engine_run(batch);
-	exclusive = batch->exclusive;
-	to_host = exclusive ? batch->to_host : pfq_port_has_bystanders(batch->port) ? U64_MAX : 0;
+	to_host = batch->exclusive ? batch->to_host :
+		  pfq_port_has_bystanders(batch->port) ? U64_MAX : 0;
 
 	/* The host may call into a rebuilt driver, which must then leave this batch alone. */
 	this_cpu_write(active_poll, NULL);
-	for (i = 0; i < count; i++) {
-		struct sk_buff *skb = batch->skb[i];
-
-		if (to_host & BIT_ULL(i) || (skb->pkt_type != PACKET_OTHERHOST && !exclusive)) {
-			give_to_host(poll, i);
-			given++;
-		} else {
-			pfq_pool_put(pool, skb);
-		}
-	}
+	given = batch->errands ? forward_and_dispose(poll, to_host) : dispose(poll, to_host, 0);
 	this_cpu_write(active_poll, poll);
 
-	pfq_count(&this_cpu_ptr(batch->port->cpu)->kept_from_host, count - given);
+	pfq_count(&this_cpu_ptr(batch->port->cpu)->kept_from_host, batch->count - given);
 	batch->count = 0;
 	poll->skip_gro = 0;
 }
@@ -331,3 +360,13 @@ struct sk_buff *pfq_napi_alloc_skb(struct napi_struct *napi, unsigned int len)
 		       napi_alloc_skb(napi, len);
 }
 EXPORT_SYMBOL_GPL(pfq_napi_alloc_skb);
+
+/* What PFQ sent goes back to the pool. With a budget, the caller has bottom halves off. */
+void pfq_napi_consume_skb(struct sk_buff *skb, int budget)
+{
+	if (budget && skb && skb->skb_iif < 0)
+		pfq_pool_put(this_cpu_ptr(&pfq_pools), skb);
+	else
+		napi_consume_skb(skb, budget);
+}
+EXPORT_SYMBOL_GPL(pfq_napi_consume_skb);

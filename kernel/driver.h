@@ -32,5 +32,6 @@ extern typeof(napi_build_skb) pfq_napi_build_skb;
 extern typeof(build_skb) pfq_build_skb;
 extern typeof(__netdev_alloc_skb) pfq___netdev_alloc_skb;
 extern typeof(napi_alloc_skb) pfq_napi_alloc_skb;
+extern typeof(napi_consume_skb) pfq_napi_consume_skb;
 
 #endif

@@ -19,6 +19,7 @@ struct stage {
 	struct pfq_group *group;
 	struct pfq_group_cpu *stats;
 	const struct pfq_filter *filter;
+	struct pfq_outlet *const *outlets;	/* NULL if the group may not forward */
 	u16 id;
 	bool rules_host;
 };
@@ -28,11 +29,37 @@ struct engine {
 	struct pfq_outbox outbox;
 	struct pfq_frame frames[PFQ_BATCH_MAX];
 	struct stage stages[PFQ_MAX_DEVICE_GROUPS];
-	struct pfq_batch spare;
+	struct pfq_batch spare[2];	/* the second for use while the first is forwarded */
 	u8 heads[PFQ_BATCH_MAX][PFQ_REBUILT_HEAD];
 };
 
 static DEFINE_PER_CPU_READ_MOSTLY(struct engine *, engines);
+
+static noinline void set_outlets(struct stage *stage, const struct pfq_program *program,
+				 const struct net_device *dev)
+{
+	unsigned int i;
+
+	stage->outlets = READ_ONCE(stage->group->lapsed) ? NULL : program->outlets;
+	stage->context.way_back = 0;
+	for (i = 0; i < program->verified.forwards; i++)
+		if (program->outlets[i] && rcu_access_pointer(program->outlets[i]->wire.dev) == dev)
+			stage->context.way_back |= BIT(i);
+}
+
+/* As on packet sockets: a reader, and those that it shares traffic with, do not get its frames. */
+static noinline bool has_sender(const struct pfq_group *group, const struct sk_buff *skb)
+{
+	unsigned int seat, count = READ_ONCE(group->seats_used);
+
+	for (seat = 0; seat < count; seat++) {
+		struct pfq_target __percpu *targets = READ_ONCE(group->seats[seat]);
+
+		if (targets && pfq_iif_sent_by(this_cpu_ptr(targets)->socket->id) == skb->skb_iif)
+			return true;
+	}
+	return false;
+}
 
 /* Returns the end of the stages. */
 static struct stage *set_stages(struct engine *engine, struct pfq_batch *batch)
@@ -49,6 +76,8 @@ static struct stage *set_stages(struct engine *engine, struct pfq_batch *batch)
 		if (!(group->direction & direction) || !pfq_feed_takes_queue(feed, batch->queue) ||
 		    READ_ONCE(group->paused))
 			continue;
+		if (batch->outgoing && batch->skb[0]->skb_iif < 0 && has_sender(group, batch->skb[0]))
+			continue;
 		program = rcu_dereference(group->program);
 		stage->rules_host =
 			!batch->outgoing && !READ_ONCE(group->lapsed) &&
@@ -62,6 +91,8 @@ static struct stage *set_stages(struct engine *engine, struct pfq_batch *batch)
 		stage->context.program = program ? &program->verified : NULL;
 		stage->context.shared = &group->shared;
 		stage->context.local = &stage->stats->local;
+		if (pfq_program_forwards(program))
+			set_outlets(stage, program, batch->port->dev);
 
 		/* The walk may meet both a feed that is going and the one that replaces it. */
 		if (++stage == engine->stages + ARRAY_SIZE(engine->stages))
@@ -121,6 +152,20 @@ static __always_inline bool route(struct engine *engine, const struct stage *sta
 	return offer(engine, stage, frame, index, seat, alone);
 }
 
+static noinline void ask_to_forward(const struct stage *stage, struct pfq_batch *batch,
+				    unsigned int index, u32 destinations)
+{
+	for (; destinations; destinations &= destinations - 1) {
+		struct pfq_outlet *outlet = stage->outlets ? stage->outlets[__ffs(destinations)] :
+							     NULL;
+
+		if (likely(outlet))
+			pfq_forward_ask(outlet, batch, index);
+		else
+			pfq_count(&stage->stats->forwarding.dropped, 1);
+	}
+}
+
 static __always_inline void run_stage(struct engine *engine, const struct stage *stage,
 				      struct pfq_batch *batch, const struct pfq_frame *frame,
 				      unsigned int index, bool alone)
@@ -135,6 +180,9 @@ static __always_inline void run_stage(struct engine *engine, const struct stage 
 			batch->to_host |= BIT_ULL(index);
 			pfq_count(&stage->stats->to_host, 1);
 		}
+		/* A mix-up in the fragment cache could give any program destinations. */
+		if (unlikely(machine->verdict.destinations) && stage->context.program->forwards)
+			ask_to_forward(stage, batch, index, machine->verdict.destinations);
 		if (!passed) {
 			pfq_count(&stage->stats->dropped, 1);
 			return;
@@ -174,6 +222,7 @@ void pfq_engine_run(struct pfq_batch *batch)
 	lockdep_assert_in_softirq();
 	pfq_count(&this_cpu_ptr(batch->port->cpu)->packets, batch->count);
 	batch->to_host = 0;
+	batch->errands = NULL;
 	if (end == engine->stages)
 		return;
 
@@ -187,7 +236,7 @@ void pfq_engine_run(struct pfq_batch *batch)
 
 struct pfq_batch *pfq_engine_spare_batch(struct pfq_port *port, u16 queue)
 {
-	struct pfq_batch *batch = &this_cpu_read(engines)->spare;
+	struct pfq_batch *batch = &this_cpu_read(engines)->spare[this_cpu_read(pfq_forwarding)];
 
 	batch->port = port;
 	batch->queue = queue;
@@ -202,6 +251,8 @@ bool pfq_engine_receive(struct pfq_port *port, struct sk_buff *skb)
 
 	pfq_batch_add(batch, skb, 0);
 	pfq_engine_run(batch);
+	if (unlikely(batch->errands))
+		pfq_forward(batch, 0);
 	return !batch->exclusive || batch->to_host;
 }
 

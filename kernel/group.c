@@ -32,7 +32,7 @@ static int need_admin(const struct pfq_socket *socket, struct pfq_error *err)
 	if (pfq_socket_is_admin(socket))
 		return 0;
 	return pfq_refuse(err, -EPERM,
-			  "an exclusive group, or a program that uses kernel, takes traffic from the host and needs CAP_NET_ADMIN; run as root or grant that capability");
+			  "a group that forwards, or takes traffic from the host by being exclusive or using kernel, needs CAP_NET_ADMIN; run as root or grant that capability");
 }
 
 static void apply_settings(struct pfq_group *group, const struct pfq_req_join *settings)
@@ -116,10 +116,16 @@ bool pfq_group_is_exclusive(const struct pfq_group *group)
 	       pfq_program_uses_host(pfq_config_dereference(group->program));
 }
 
+static bool is_privileged(const struct pfq_group *group)
+{
+	return pfq_group_is_exclusive(group) ||
+	       pfq_program_forwards(pfq_config_dereference(group->program));
+}
+
 int pfq_group_may_change(const struct pfq_group *group, const struct pfq_socket *socket,
 			 struct pfq_error *err)
 {
-	if (pfq_group_is_exclusive(group))
+	if (is_privileged(group))
 		return need_admin(socket, err);
 	if (uid_eq(group->owner, socket->file->f_cred->euid) || pfq_socket_is_admin(socket))
 		return 0;
@@ -142,8 +148,10 @@ static int may_take_from_host(const struct pfq_group *group, const struct pfq_so
 int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *socket,
 			  struct pfq_program *program, struct pfq_error *err)
 {
-	int ret = pfq_program_uses_host(program) ? may_take_from_host(group, socket, err) : 0;
+	int ret = pfq_program_uses_host(program) ? may_take_from_host(group, socket, err) :
+		  pfq_program_forwards(program) ? need_admin(socket, err) : 0;
 
+	ret = ret ?: pfq_program_connect(program, group->net, &group->cpu->forwarding, err);
 	if (ret)
 		return ret;
 	pfq_program_install(&group->program, program);
@@ -151,20 +159,21 @@ int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *sock
 	return 0;
 }
 
-/* Members who may only capture cannot keep the host cut off after its administrator has left. */
+/* Members who may only capture cannot keep up what an administrator did, after that has left. */
 void pfq_group_renew(struct pfq_group *group)
 {
-	bool exclusive = pfq_group_is_exclusive(group), has_admin = false;
+	bool privileged = is_privileged(group), has_admin = false;
 	const struct pfq_member *member;
 
 	list_for_each_entry(member, &group->members, group_node)
-		has_admin = has_admin || (exclusive && pfq_socket_is_admin(member->socket));
-	WRITE_ONCE(group->lapsed, exclusive && !has_admin);
+		has_admin = has_admin || (privileged && pfq_socket_is_admin(member->socket));
+	WRITE_ONCE(group->lapsed, privileged && !has_admin);
 	pfq_port_refresh_group(group);
 }
 
 void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *stats)
 {
+	struct pfq_tally forwarding = {};
 	const struct pfq_feed *feed;
 	unsigned int i;
 
@@ -177,6 +186,9 @@ void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *
 	stats->stray_fragments = pfq_total(&group->cpu->local.stray_fragments);
 	for (i = 0; i < PFQ_COUNTERS; i++)
 		stats->counters[i] = pfq_total(&group->cpu->local.counters[i]);
+	pfq_tally_add_all(&forwarding, &group->cpu->forwarding);
+	stats->forwarded = forwarding.sent;
+	stats->forward_failed = pfq_tally_failed(&forwarding);
 	stats->paused = group->paused;
 	stats->has_program = !!rcu_access_pointer(group->program);
 	stats->members = group->nr_members;

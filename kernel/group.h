@@ -9,6 +9,7 @@
 
 struct pfq_group_cpu {
 	u64 dropped, unclaimed, steered, to_host;
+	struct pfq_tally forwarding;
 	struct pfq_local local;
 };
 
@@ -21,9 +22,10 @@ struct pfq_group {
 	enum pfq_direction direction;
 	enum pfq_host host;
 	bool paused;
-	bool lapsed;		/* it would be exclusive, but no member may make it so */
+	bool lapsed;		/* it would be exclusive or forward, but no member may let it */
 	struct pfq_roster *rosters[PFQ_CLASSES];		/* kept until the group ends */
 	struct pfq_target __percpu *seats[PFQ_MAX_MEMBERS];	/* emptied after a grace period */
+	unsigned int seats_used;				/* no later one ever was */
 	struct pfq_shared shared;
 
 	struct net *net;		/* held by the members */
@@ -54,7 +56,7 @@ int pfq_group_may_change(const struct pfq_group *group, const struct pfq_socket 
 int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *socket,
 			  struct pfq_program *program, struct pfq_error *err);
 
-/* Makes the group exclusive if it wants to be and an administrator is in it, and else not. */
+/* Lets the group be exclusive and forward if an administrator is in it, and else not. */
 void pfq_group_renew(struct pfq_group *group);
 void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *stats);
 

@@ -8,10 +8,14 @@
 #include "join.h"
 #include "member.h"
 #include "source.h"
+#include "transmit.h"
 
 union request {
 	struct pfq_request head;
 	struct pfq_req_rx_setup rx_setup;
+	struct pfq_req_tx_setup tx_setup;
+	struct pfq_req_tx_control tx_control;
+	struct pfq_req_egress egress;
 	struct pfq_req_join join;
 	struct pfq_req_leave leave;
 	struct pfq_req_member member;
@@ -50,6 +54,28 @@ static struct pfq_group *group_to_change(const struct pfq_socket *socket, s32 id
 static int rx_setup(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
 {
 	return pfq_socket_setup_rx(socket, &r->rx_setup, err);
+}
+
+static int tx_setup(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	return pfq_transmit_add_lane(socket, &r->tx_setup, err);
+}
+
+static int tx_control(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	return pfq_transmit_control(socket, &r->tx_control, err);
+}
+
+static int egress(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	int ret;
+
+	if (!memchr(r->egress.device, 0, sizeof(r->egress.device)))
+		return pfq_refuse(err, -EINVAL, "the device's name has no end");
+	pfq_config_lock();
+	ret = pfq_socket_set_egress(socket, r->egress.device, err);
+	pfq_config_unlock();
+	return ret;
 }
 
 static int join(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
@@ -243,6 +269,9 @@ static const struct handler {
 	[_IOC_NR(PFQ_IOC_GROUP_STATS)] = { sizeof(struct pfq_req_stats), group_stats },
 	[_IOC_NR(PFQ_IOC_SOCKET_STATS)] = { sizeof(struct pfq_req_stats), socket_stats },
 	[_IOC_NR(PFQ_IOC_PAUSE)] = { sizeof(struct pfq_req_pause), set_paused },
+	[_IOC_NR(PFQ_IOC_TX_SETUP)] = { sizeof(struct pfq_req_tx_setup), tx_setup },
+	[_IOC_NR(PFQ_IOC_TX_CONTROL)] = { sizeof(struct pfq_req_tx_control), tx_control },
+	[_IOC_NR(PFQ_IOC_EGRESS)] = { sizeof(struct pfq_req_egress), egress },
 };
 
 static const struct handler *handler_for(unsigned int command)

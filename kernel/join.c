@@ -182,8 +182,9 @@ static int join_locked(struct pfq_socket *socket, const struct pfq_req_join *req
 		pfq_member_leave(member);
 		return ret;
 	}
-	/* One who only comes to watch must not cut the host off again. */
-	if (request->host == PFQ_HOST_EXCLUSIVE || pfq_program_uses_host(parts->program))
+	/* One who only comes to watch must not cut the host off again, or restart forwarding. */
+	if (request->host == PFQ_HOST_EXCLUSIVE || pfq_program_uses_host(parts->program) ||
+	    pfq_program_forwards(parts->program))
 		pfq_group_renew(group);
 	return group->id;
 }

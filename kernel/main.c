@@ -7,6 +7,7 @@
 #include "netns.h"
 #include "pool.h"
 #include "source.h"
+#include "wire.h"
 
 static int __init pfq_init(void)
 {
@@ -23,11 +24,16 @@ static int __init pfq_init(void)
 	ret = pfq_source_init();
 	if (ret)
 		goto err_netns;
-	ret = pfq_device_init();
+	ret = pfq_wire_init();
 	if (ret)
 		goto err_source;
+	ret = pfq_device_init();
+	if (ret)
+		goto err_wire;
 	return 0;
 
+err_wire:
+	pfq_wire_exit();
 err_source:
 	pfq_source_exit();
 err_netns:
@@ -43,6 +49,7 @@ err_engine:
 static void __exit pfq_exit(void)
 {
 	pfq_device_exit();
+	pfq_wire_exit();
 	pfq_source_exit();
 	pfq_netns_exit();
 	pfq_pool_exit();
@@ -52,6 +59,6 @@ static void __exit pfq_exit(void)
 
 module_init(pfq_init);
 module_exit(pfq_exit);
-MODULE_DESCRIPTION("Packet capture and steering with pfq-lang");
+MODULE_DESCRIPTION("Packet capture, steering and transmission with pfq-lang");
 MODULE_LICENSE("Dual MIT/GPL");
 MODULE_VERSION(PFQ_VERSION);

@@ -54,7 +54,7 @@ static int take_seat(struct pfq_member *member, struct pfq_error *err)
 	struct pfq_group *group = member->group;
 	int seat = 0;
 
-	if (!member->socket->receives)
+	if (!member->socket->receives && !member->socket->egress)
 		return pfq_refuse(err, -EINVAL,
 				  "the socket has no queue, so it can join only the control class");
 	while (seat < PFQ_MAX_MEMBERS && group->seats[seat])
@@ -64,6 +64,7 @@ static int take_seat(struct pfq_member *member, struct pfq_error *err)
 				  "group %u already has %u members that receive; start a second group",
 				  group->id, PFQ_MAX_MEMBERS);
 	member->seat = seat;
+	WRITE_ONCE(group->seats_used, max(group->seats_used, seat + 1U));
 	count_packet_clock(member, 1);
 
 	/* Publishes the socket's queue, and comes before any roster names the seat. */

@@ -19,6 +19,7 @@ static int __net_init net_start(struct net *net)
 	xa_init_flags(&pn->groups, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&pn->sockets);
 	INIT_LIST_HEAD(&pn->ports);
+	INIT_LIST_HEAD(&pn->wires);
 	return pfq_proc_create(net);
 }
 
@@ -28,7 +29,7 @@ static void __net_exit net_stop(struct net *net)
 
 	pfq_proc_remove(net);
 	WARN_ON_ONCE(!xa_empty(&pn->groups) || !list_empty(&pn->sockets) ||
-		     !list_empty(&pn->ports));
+		     !list_empty(&pn->ports) || !list_empty(&pn->wires));
 }
 
 static struct pernet_operations net_ops = {

@@ -10,6 +10,7 @@ struct pfq_net {
 	struct xarray groups;		/* by id */
 	struct list_head sockets;
 	struct list_head ports;
+	struct list_head wires;
 };
 
 struct pfq_net *pfq_net(const struct net *net);

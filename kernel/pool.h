@@ -111,6 +111,23 @@ static __always_inline struct sk_buff *pfq_pool_build(struct pfq_pool *pool, voi
 	return skb;
 }
 
+/* With bottom halves off. @size is at most a page, and includes the shared info. */
+static __always_inline struct sk_buff *pfq_pool_alloc_for_sending(unsigned int size)
+{
+	struct pfq_pool *pool = this_cpu_ptr(&pfq_pools);
+	void *data = napi_alloc_frag(size);
+	struct sk_buff *skb;
+
+	if (unlikely(!data))
+		return NULL;
+	if (pfq_pool_has_spare(pool))
+		return pfq_pool_build(pool, data, size);
+	skb = napi_build_skb(data, size);
+	if (unlikely(!skb))
+		skb_free_frag(data);
+	return skb;
+}
+
 /* As napi_alloc_skb(), or NULL to leave it to the kernel. */
 struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, unsigned int headroom,
 			       unsigned int len);

@@ -23,13 +23,13 @@ static void show_groups(struct seq_file *seq, struct pfq_net *pn)
 	unsigned long id;
 
 	seq_puts(seq,
-		 "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments paused\n");
+		 "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments paused forwarded forward_failed\n");
 	xa_for_each(&pn->groups, id, group) {
 		pfq_group_get_stats(group, &s);
-		seq_printf(seq, "%lu %d %u %u %u %llu %llu %llu %llu %llu %llu %u\n", id,
+		seq_printf(seq, "%lu %d %u %u %u %llu %llu %llu %llu %llu %llu %u %llu %llu\n", id,
 			   pid_for_reader(seq, group->creator), s.members, s.devices, s.exclusive,
 			   s.seen, s.dropped, s.unclaimed, s.steered, s.to_host, s.stray_fragments,
-			   s.paused);
+			   s.paused, s.forwarded, s.forward_failed);
 	}
 }
 
@@ -39,13 +39,13 @@ static void show_sockets(struct seq_file *seq, struct pfq_net *pn)
 	struct pfq_socket_stats s;
 
 	seq_puts(seq,
-		 "socket pid queue_size page_size snaplen offered delivered filtered lost truncated bytes\n");
+		 "socket pid queue_size page_size snaplen offered delivered filtered lost truncated bytes sent failed cancelled\n");
 	list_for_each_entry(socket, &pn->sockets, node) {
 		pfq_socket_get_stats(socket, &s);
-		seq_printf(seq, "%u %d %llu %llu %u %llu %llu %llu %llu %llu %llu\n", s.id,
-			   pid_for_reader(seq, socket->opener), s.queue_size, s.page_size,
+		seq_printf(seq, "%u %d %llu %llu %u %llu %llu %llu %llu %llu %llu %llu %llu %llu\n",
+			   s.id, pid_for_reader(seq, socket->opener), s.queue_size, s.page_size,
 			   s.snaplen, s.offered, s.delivered, s.filtered, s.lost, s.truncated,
-			   s.bytes);
+			   s.bytes, s.sent, s.failed, s.cancelled);
 	}
 }
 

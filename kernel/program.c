@@ -39,10 +39,40 @@ struct pfq_program *pfq_program_load(u64 address, u32 len, struct pfq_error *err
 	return program;
 }
 
+static void disconnect(struct pfq_program *program)
+{
+	unsigned int i;
+
+	for (i = 0; i < PFQ_MAX_DESTINATIONS; i++) {
+		pfq_outlet_destroy(program->outlets[i]);
+		program->outlets[i] = NULL;
+	}
+}
+
+int pfq_program_connect(struct pfq_program *program, struct net *net,
+			struct pfq_tally __percpu *tallies, struct pfq_error *err)
+{
+	unsigned int i;
+
+	for (i = 0; program && i < PFQ_MAX_DESTINATIONS; i++) {
+		const struct pfq_destination *wanted = program->verified.destinations[i];
+		struct pfq_outlet *outlet;
+
+		outlet = wanted ? pfq_outlet_create(net, wanted->device, tallies, err) : NULL;
+		if (IS_ERR(outlet)) {
+			disconnect(program);
+			return PTR_ERR(outlet);
+		}
+		program->outlets[i] = outlet;
+	}
+	return 0;
+}
+
 void pfq_program_free(struct pfq_program *program)
 {
 	if (!program)
 		return;
+	disconnect(program);
 	pfq_plugin_unlink(&program->verified);
 	kvfree(program->code);
 	kfree(program);

@@ -2,11 +2,12 @@
 #ifndef _PFQ_PROGRAM_H
 #define _PFQ_PROGRAM_H
 
-#include "config.h"
+#include "forward.h"
 #include "lang/verify.h"
 
 struct pfq_program {
 	struct pfq_verified verified;
+	struct pfq_outlet *outlets[PFQ_MAX_DESTINATIONS];	/* once it is connected */
 	struct pfq_code *code;
 	struct pfq_retired retired;
 };
@@ -14,7 +15,11 @@ struct pfq_program {
 /* NULL for a length of 0. */
 struct pfq_program *pfq_program_load(u64 address, u32 len, struct pfq_error *err);
 
-/* For one that was never installed. */
+/* Finds the devices that it forwards to. If this succeeds, the program must be installed. */
+int pfq_program_connect(struct pfq_program *program, struct net *net,
+			struct pfq_tally __percpu *tallies, struct pfq_error *err);
+
+/* Under the configuration lock, unless it was never connected. */
 void pfq_program_free(struct pfq_program *program);
 
 void pfq_program_install(struct pfq_program __rcu **place, struct pfq_program *program);
@@ -22,6 +27,11 @@ void pfq_program_install(struct pfq_program __rcu **place, struct pfq_program *p
 static inline bool pfq_program_uses_host(const struct pfq_program *program)
 {
 	return program && program->verified.uses_host;
+}
+
+static inline bool pfq_program_forwards(const struct pfq_program *program)
+{
+	return program && program->verified.forwards;
 }
 
 #endif

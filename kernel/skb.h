@@ -21,6 +21,17 @@ static inline bool pfq_dev_is_ethernet(const struct net_device *dev)
 	return dev->type == ARPHRD_ETHER || dev->type == ARPHRD_LOOPBACK;
 }
 
+/* The smallest frames come fastest, and for them a call to memcpy() costs as much as the copy. */
+static __always_inline void pfq_copy_bytes(u8 *to, const u8 *from, u32 len)
+{
+	if (len >= 32 && len <= 64) {
+		memcpy(to, from, 32);
+		memcpy(to + len - 32, from + len - 32, 32);
+	} else {
+		memcpy(to, from, len);
+	}
+}
+
 void pfq_skb_rebuild_head(struct pfq_frame *frame, u8 head[PFQ_REBUILT_HEAD]);
 void pfq_skb_cook_head(struct pfq_frame *frame, u8 head[PFQ_REBUILT_HEAD]);
 

@@ -8,6 +8,7 @@
 #include "counter.h"
 #include "member.h"
 #include "netns.h"
+#include "transmit.h"
 
 /* Above the largest frame that Linux makes, and low enough that a batch's size fits 32 bits. */
 #define MAX_SNAPLEN	(16U << 20)
@@ -22,7 +23,10 @@ struct pfq_socket *pfq_socket_create(struct file *file)
 	if (!socket)
 		return NULL;
 	socket->targets = alloc_percpu_gfp(struct pfq_target, GFP_KERNEL_ACCOUNT);
-	if (!socket->targets) {
+	socket->egress_tallies = alloc_percpu_gfp(struct pfq_tally, GFP_KERNEL_ACCOUNT);
+	if (!socket->targets || !socket->egress_tallies) {
+		free_percpu(socket->egress_tallies);
+		free_percpu(socket->targets);
 		kfree(socket);
 		return NULL;
 	}
@@ -33,6 +37,7 @@ struct pfq_socket *pfq_socket_create(struct file *file)
 	socket->net = get_net_track(current->nsproxy->net_ns, &socket->net_tracker, GFP_KERNEL);
 	socket->opener = get_pid(task_tgid(current));
 	init_waitqueue_head(&socket->readers);
+	init_waitqueue_head(&socket->senders);
 	INIT_LIST_HEAD(&socket->members);
 
 	mutex_lock(&pfq_config_mutex);
@@ -42,24 +47,43 @@ struct pfq_socket *pfq_socket_create(struct file *file)
 	return socket;
 }
 
+static void release_egress(struct pfq_retired *retired)
+{
+	pfq_outlet_destroy(container_of(retired, struct pfq_socket, retired)->egress);
+}
+
 void pfq_socket_destroy(struct pfq_socket *socket)
 {
 	struct pfq_member *member, *next;
+
+	pfq_transmit_stop(socket);
 
 	/* The packet path finds a socket only through its groups, and unlocking waits for it. */
 	pfq_config_lock();
 	list_for_each_entry_safe(member, next, &socket->members, socket_node)
 		pfq_member_leave(member);
+	if (socket->egress)
+		pfq_config_retire(&socket->retired, release_egress);
 	list_del(&socket->node);
 	pfq_config_unlock();
 
+	pfq_transmit_release(socket);
 	if (socket->receives)
 		pfq_queue_unpin(socket->queue);
 	kvfree(rcu_dereference_protected(socket->filter, true));
 	put_pid(socket->opener);
 	put_net_track(socket->net, &socket->net_tracker);
+	free_percpu(socket->egress_tallies);
 	free_percpu(socket->targets);
 	kfree(socket);
+}
+
+static int check_unused(const struct pfq_socket *socket, struct pfq_error *err)
+{
+	if (!socket->receives && !socket->egress)
+		return 0;
+	return pfq_refuse(err, -EBUSY, "the socket already has %s",
+			  socket->receives ? "a queue" : "an egress device");
 }
 
 /* Any record must fit an empty half, or its packet could never be delivered. */
@@ -67,9 +91,10 @@ static int start_receiving(struct pfq_socket *socket, struct pfq_queue *queue,
 			   const struct pfq_req_rx_setup *setup, struct pfq_error *err)
 {
 	u64 most = (queue->size - PFQ_RX_DATA) / 2 - sizeof(struct pfq_packet);
+	int ret = check_unused(socket, err);
 
-	if (socket->receives)
-		return pfq_refuse(err, -EBUSY, "the socket already has a queue");
+	if (ret)
+		return ret;
 	socket->queue = queue;
 	pfq_ring_init(&socket->ring, queue->memory, queue->size);
 	socket->snaplen = min_t(u64, min(setup->snaplen ?: MAX_SNAPLEN, MAX_SNAPLEN), most);
@@ -100,6 +125,25 @@ int pfq_socket_setup_rx(struct pfq_socket *socket, const struct pfq_req_rx_setup
 	return ret;
 }
 
+int pfq_socket_set_egress(struct pfq_socket *socket, const char *device, struct pfq_error *err)
+{
+	struct pfq_outlet *outlet;
+	int ret = check_unused(socket, err);
+
+	pfq_config_assert();
+	if (ret)
+		return ret;
+	if (!pfq_socket_is_admin(socket))
+		return pfq_refuse(err, -EPERM,
+				  "forwarding needs CAP_NET_ADMIN; run as root or grant that capability");
+	outlet = pfq_outlet_create(socket->net, device, socket->egress_tallies, err);
+	if (IS_ERR(outlet))
+		return PTR_ERR(outlet);
+	socket->snaplen = MAX_SNAPLEN;
+	socket->egress = outlet;
+	return 0;
+}
+
 static bool has_queue(const struct pfq_socket *socket)
 {
 	/* Pairs with start_receiving(). */
@@ -108,15 +152,19 @@ static bool has_queue(const struct pfq_socket *socket)
 
 __poll_t pfq_socket_poll(struct pfq_socket *socket, poll_table *table)
 {
-	poll_wait(socket->file, &socket->readers, table);
-	if (!has_queue(socket))
-		return 0;
+	__poll_t mask = 0;
 
-	/* Pairs with pfq_socket_wake(): it sees us waiting, or we see what it announces. */
+	poll_wait(socket->file, &socket->readers, table);
+	poll_wait(socket->file, &socket->senders, table);
+
+	/* Pairs with those who wake: they see us waiting, or we see what they announce. */
 	smp_mb();
-	if (pfq_ring_fill(&socket->ring) || READ_ONCE(socket->ring.control->notices))
-		return EPOLLIN | EPOLLRDNORM;
-	return 0;
+	if (has_queue(socket) &&
+	    (pfq_ring_fill(&socket->ring) || READ_ONCE(socket->ring.control->notices)))
+		mask |= EPOLLIN | EPOLLRDNORM;
+	if (pfq_transmit_has_room(socket))
+		mask |= EPOLLOUT | EPOLLWRNORM;
+	return mask;
 }
 
 void pfq_socket_notify(struct pfq_socket *socket, unsigned int notice)
@@ -142,16 +190,26 @@ void pfq_socket_report_gone(struct pfq_socket *socket, const char *device)
 
 void pfq_socket_get_stats(const struct pfq_socket *socket, struct pfq_socket_stats *stats)
 {
+	struct pfq_tally tally = {};
+
 	memset(stats, 0, sizeof(*stats));
 	stats->id = socket->id;
-	if (!has_queue(socket))
-		return;
+	stats->cancelled = pfq_transmit_count(socket, &tally);
+	pfq_tally_add_all(&tally, socket->egress_tallies);
+	stats->sent = tally.sent;
+	stats->sent_bytes = tally.bytes;
+	stats->failed = pfq_tally_failed(&tally);
+	stats->failed_length = tally.bad_length;
+	stats->failed_link = tally.link_down;
+
 	stats->delivered = pfq_total(&socket->targets->delivered);
 	stats->filtered = pfq_total(&socket->targets->filtered);
 	stats->lost = pfq_total(&socket->targets->lost);
 	stats->offered = stats->delivered + stats->filtered + stats->lost;
 	stats->truncated = pfq_total(&socket->targets->truncated);
 	stats->bytes = pfq_total(&socket->targets->bytes);
+	if (!has_queue(socket))
+		return;
 	stats->queue_size = socket->queue->size;
 	stats->page_size = socket->queue->page_size;
 	stats->snaplen = socket->snaplen;

@@ -5,10 +5,12 @@
 #include <linux/poll.h>
 
 #include "filter.h"
+#include "forward.h"
 #include "queue.h"
 #include "ring.h"
 
 struct pfq_copy;
+struct pfq_lane;
 
 /* A socket as one CPU delivers to it. All but the counters is deliver.c's scratch. */
 struct pfq_target {
@@ -25,13 +27,15 @@ struct pfq_target {
 };
 
 struct pfq_socket {
-	/* What the packet path reads. Only @filter changes once @receives is set. */
+	/* What the packet path reads. Only @filter changes once @receives or @egress is set. */
 	struct pfq_ring ring;
 	struct pfq_filter __rcu *filter;
 	struct pfq_target __percpu *targets;
 	u32 snaplen;
 	enum pfq_timestamps timestamps;
 	bool receives;
+	struct pfq_outlet *egress;
+	u32 id;
 
 	wait_queue_head_t readers ____cacheline_aligned_in_smp;
 
@@ -39,11 +43,16 @@ struct pfq_socket {
 	struct net *net;
 	netns_tracker net_tracker;
 	struct pid *opener;
-	u32 id;
 	struct pfq_queue *queue;
 	struct list_head members;
 	unsigned int nr_members;
 	struct list_head node;
+	struct pfq_retired retired;
+
+	struct pfq_tally __percpu *egress_tallies;
+	wait_queue_head_t senders;
+	unsigned int nr_lanes;		/* only grows */
+	struct pfq_lane *lanes[PFQ_MAX_LANES];
 };
 
 struct pfq_socket *pfq_socket_create(struct file *file);
@@ -51,6 +60,7 @@ void pfq_socket_destroy(struct pfq_socket *socket);
 
 int pfq_socket_setup_rx(struct pfq_socket *socket, const struct pfq_req_rx_setup *setup,
 			struct pfq_error *err);
+int pfq_socket_set_egress(struct pfq_socket *socket, const char *device, struct pfq_error *err);
 __poll_t pfq_socket_poll(struct pfq_socket *socket, poll_table *table);
 void pfq_socket_notify(struct pfq_socket *socket, unsigned int notice);
 void pfq_socket_report_gone(struct pfq_socket *socket, const char *device);

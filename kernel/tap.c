@@ -44,6 +44,20 @@ static struct pfq_port *port_of(struct pfq_tap *tap)
 	return container_of(tap, struct pfq_port, tap);
 }
 
+/* Leaves in @spent those that are not sent as they are. */
+static noinline void forward(struct pfq_batch *batch, struct sk_buff_head *spent)
+{
+	unsigned int i;
+	u64 gone;
+
+	while (__skb_dequeue(spent))
+		;
+	gone = pfq_forward(batch, U64_MAX);
+	for (i = 0; i < batch->count; i++)
+		if (!(gone & BIT_ULL(i)))
+			__skb_queue_tail(spent, batch->skb[i]);
+}
+
 static void flush_and_unlock(struct pfq_tap_queue *queue) __releases(&queue->lock)
 {
 	struct pfq_batch *batch = pfq_engine_spare_batch(queue->port, queue->index);
@@ -57,6 +71,8 @@ static void flush_and_unlock(struct pfq_tap_queue *queue) __releases(&queue->loc
 	if (batch->count) {
 		pfq_engine_run(batch);
 		pfq_count(&this_cpu_ptr(queue->port->cpu)->kept_from_host, batch->count);
+		if (batch->errands)
+			forward(batch, &spent);
 	}
 
 	/* Pairs with capture_now(), whose frame must come after these. */
@@ -80,11 +96,13 @@ static void flush_after_poll(struct tasklet_struct *tasklet)
 	rcu_read_unlock();
 }
 
+/* None while this CPU forwards, for it may be holding a queue's lock. */
 static struct pfq_tap_queue *queue_of(const struct pfq_tap *tap, const struct sk_buff *skb)
 {
 	unsigned int index = pfq_skb_rx_queue(skb);
 
-	return likely(index < tap->nr_queues) ? &tap->queues[index] : NULL;
+	return likely(index < tap->nr_queues && !this_cpu_read(pfq_forwarding)) ?
+		&tap->queues[index] : NULL;
 }
 
 static void hold(struct pfq_tap_queue *queue, struct sk_buff *skb)

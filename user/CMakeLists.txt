@@ -36,8 +36,10 @@ add_library(pfq-internal STATIC
 	lib/exported_inlines.c
 	lib/group.c
 	lib/read.c
+	lib/send.c
 	lib/socket.c
-	lib/source.c)
+	lib/source.c
+	lib/spread.c)
 target_compile_definitions(pfq-internal PRIVATE PFQ_VERSION="${PROJECT_VERSION}")
 target_compile_options(pfq-internal PUBLIC "SHELL:-iquote ${kernel}" "SHELL:-iquote ${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(pfq-internal PUBLIC lib/idioms)

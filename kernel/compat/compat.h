@@ -7,6 +7,10 @@
 
 #include "probes.h"
 
+#ifdef PFQ_HAVE_GSO_HEADER
+#include <net/gso.h>
+#endif
+
 /* As Kconfig says, which a build outside the tree does not read. */
 #if !defined(CONFIG_64BIT) || !defined(CONFIG_NETFILTER_INGRESS) || \
 	!defined(CONFIG_NET_RX_BUSY_POLL)
@@ -22,6 +26,21 @@ static inline bool pfq_has_tc_ingress(const struct net_device *dev)
 	return rcu_access_pointer(dev->tcx_ingress);
 #elif defined(CONFIG_NET_CLS_ACT)
 	return rcu_access_pointer(dev->miniq_ingress);
+#else
+	return false;
+#endif
+}
+
+static inline bool pfq_has_egress_hook(const struct net_device *dev)
+{
+#ifdef CONFIG_NETFILTER_EGRESS
+	if (rcu_access_pointer(dev->nf_hooks_egress))
+		return true;
+#endif
+#if defined(PFQ_HAVE_TCX)
+	return rcu_access_pointer(dev->tcx_egress);
+#elif defined(CONFIG_NET_CLS_ACT)
+	return rcu_access_pointer(dev->miniq_egress);
 #else
 	return false;
 #endif

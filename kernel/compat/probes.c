@@ -12,6 +12,8 @@ typeof(skb_frags_readable) *probe;
 #elif defined(PROBE_NET_HOTDATA)
 #include <net/hotdata.h>
 static_assert(sizeof_field(struct net_hotdata, ptype_all));
+#elif defined(PROBE_GSO_HEADER)
+#include <net/gso.h>
 #elif defined(PROBE_NAPI_ALLOC_SKB_GFP)
 typeof(__napi_alloc_skb) *probe;
 #endif

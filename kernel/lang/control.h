@@ -21,6 +21,22 @@ PFQ_DEFINE(kernel)
 	return true;
 }
 
+PFQ_DEFINE(forward)
+{
+	const struct pfq_destination *destination = PFQ_DATUM(0);
+
+	m->verdict.destinations |= 1U << destination->index;
+	return true;
+}
+
+PFQ_DEFINE(forward_on)
+{
+	const struct pfq_destination *destination = PFQ_DATUM(0);
+
+	m->verdict.destinations |= 1U << destination->index & ~context->way_back;
+	return true;
+}
+
 PFQ_DEFINE(mark)
 {
 	m->verdict.labels.mark = insn->arg[0];
@@ -80,14 +96,16 @@ PFQ_DEFINE(save)
 	return true;
 }
 
-/* Giving the packet to the host is an effect, and stands. */
+/* Giving the packet to the host and forwarding it are effects, and stand. */
 PFQ_DEFINE(restore)
 {
+	u32 destinations = m->verdict.destinations;
 	bool to_host = m->verdict.to_host;
 
 	if (m->saved >> insn->arg[0] & 1)
 		m->verdict = m->slots[insn->arg[0]].verdict;
 	m->verdict.to_host = to_host;
+	m->verdict.destinations = destinations;
 	return true;
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A verdict takes one entry of the fragment cache, and two more if it has more than a route. */
+/* A verdict takes one entry of the fragment cache, and up to three more if it is not only a route. */
 #include "follow.h"
 
-enum part { ROUTE, LABELS, NUMBERS };
+enum part { ROUTE, LABELS, NUMBERS, DESTINATIONS };
 
 /* The ROUTE entry is the hash, then these flags, the class and the route. */
 enum {
@@ -15,6 +15,7 @@ enum {
 	SETS_STATE = 0x40,
 	SETS_SNAP = 0x80,
 	HAS_OTHER = 0x100,
+	FORWARDS = 0x200,
 	NEEDS_MORE = SETS_MARK | SETS_STATE | SETS_SNAP | HAS_OTHER,
 	FLAGS_SHIFT = 32,
 	CLASS_SHIFT = 48,
@@ -35,6 +36,7 @@ static u32 changes(const struct pfq_verdict *a, const struct pfq_verdict *b)
 	return (routed ? SETS_ROUTE : 0) | (routed && b->other ? HAS_OTHER : 0) |
 	       (a->labels.class_id != b->labels.class_id ? SETS_CLASS : 0) |
 	       (a->to_host != b->to_host ? SETS_TO_HOST : 0) |
+	       (a->destinations != b->destinations ? FORWARDS : 0) |
 	       (a->labels.mark != b->labels.mark ? SETS_MARK : 0) |
 	       (a->labels.state != b->labels.state ? SETS_STATE : 0) |
 	       (a->not_snap != b->not_snap ? SETS_SNAP : 0);
@@ -54,6 +56,9 @@ void pfq_follow_lead(const struct pfq_machine *m, const struct pfq_context *cont
 		pfq_fragments_remember(cache, datagram(context, first, user, NUMBERS),
 				       (u64)v->other << 32 | v->not_snap);
 	}
+	if (flags & FORWARDS)
+		pfq_fragments_remember(cache, datagram(context, first, user, DESTINATIONS),
+				       v->destinations & ~before->destinations);
 	pfq_fragments_remember(cache, datagram(context, first, user, ROUTE),
 			       v->labels.hash | flags << FLAGS_SHIFT |
 				       (u64)v->labels.class_id << CLASS_SHIFT |
@@ -92,7 +97,7 @@ bool pfq_follow(struct pfq_machine *m, const struct pfq_context *context,
 		const struct pfq_headers *later, u32 user, bool *passed)
 {
 	const struct pfq_fragments *cache = &context->shared->fragments;
-	u64 route, labels = 0, numbers = 0;
+	u64 route, labels = 0, numbers = 0, destinations = 0;
 	u32 flags;
 
 	if (!pfq_fragments_recall(cache, datagram(context, later, user, ROUTE), &route))
@@ -104,6 +109,11 @@ bool pfq_follow(struct pfq_machine *m, const struct pfq_context *context,
 	    (!pfq_fragments_recall(cache, datagram(context, later, user, LABELS), &labels) ||
 	     !pfq_fragments_recall(cache, datagram(context, later, user, NUMBERS), &numbers)))
 		return false;
+	if (flags & FORWARDS &&
+	    !pfq_fragments_recall(cache, datagram(context, later, user, DESTINATIONS),
+				  &destinations))
+		return false;
+	m->verdict.destinations |= destinations;
 	apply(&m->verdict, flags, route, labels, numbers);
 	*passed = flags & PASSED;
 	return true;

@@ -28,7 +28,8 @@ struct pfq_verdict {
 	u32 other;
 	u32 not_snap;		/* the complement of the most bytes to deliver */
 	u8 route;		/* enum pfq_route */
-	bool to_host;		/* holds even if the packet is then dropped */
+	bool to_host;		/* these two hold even if the packet is then dropped */
+	u32 destinations;	/* a bit for each of the program's */
 };
 
 /* What a group's programs share between CPUs. It outlives a swap. */
@@ -49,6 +50,7 @@ struct pfq_context {
 	const struct pfq_verified *program;
 	struct pfq_shared *shared;
 	struct pfq_local *local;
+	u32 way_back;		/* the destinations that are the packet's own device */
 };
 
 /* What a `save` or an `enter` left for its partner. */

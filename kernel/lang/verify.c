@@ -77,6 +77,17 @@ static bool import_is_valid(struct pfq_verified *program, const struct pfq_impor
 	return program->imports[import->index] == import;
 }
 
+static bool destination_is_valid(struct pfq_verified *program, const struct pfq_destination *to)
+{
+	if (to->device[sizeof(to->device) - 1] || to->index >= PFQ_MAX_DESTINATIONS || to->reserved)
+		return false;
+	if (!program->destinations[to->index])
+		program->destinations[to->index] = to;
+	if (to->index >= program->forwards)
+		program->forwards = to->index + 1;
+	return program->destinations[to->index] == to;
+}
+
 static bool datum_is_valid(struct pfq_verified *program, enum pfq_type type, u32 offset,
 			   struct pfq_error *err)
 {
@@ -101,6 +112,8 @@ static bool datum_is_valid(struct pfq_verified *program, enum pfq_type type, u32
 		return ranges_are_valid(content, datum->len);
 	case PFQ_T_EXPRESSION:
 		return filter_is_valid(program, content, datum->len, err);
+	case PFQ_T_DEVICE:
+		return destination_is_valid(program, content);
 	case PFQ_T_IMPORT:
 		return import_is_valid(program, content);
 	default:

@@ -18,8 +18,10 @@ struct pfq_verified {
 	u32 data_len;
 	bool uses_host;
 	bool only_steer_flow;
+	u8 forwards;		/* 0, or one more than its highest destination */
 	u64 identity;		/* a hash of what it does */
 	u32 bpf_insns;
+	const struct pfq_destination *destinations[PFQ_MAX_DESTINATIONS];
 	const struct pfq_import *imports[PFQ_MAX_IMPORTS];
 	const struct pfq_function *plugins[PFQ_MAX_IMPORTS];	/* for the loader to fill */
 };

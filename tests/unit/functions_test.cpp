@@ -238,6 +238,15 @@ const std::tuple<std::string, Bytes, std::string> controls[] = {
 	{ "put_state 9 >-> filter (has_state 9 && get_state == 9 && has_mark 0)", web4,
 	  "0 1 2 state 9" },
 	{ "filter (has_mark 1 || has_state 1 || get_mark > 0 || get_state > 0)", web4, "drop" },
+	{ R"(forward "a" >-> steer_to 0 >-> forward "a")", web4, "0 to a" },
+	{ R"(udp >-> forward "a")", web4, "drop" },
+	{ R"(link ["a", "b"] >-> link [])", web4, "0 1 2 to a to b" },
+	{ R"(bridge "a" >-> forward "b")", web4, "drop to a" },
+	{ R"(tee "a" is_tcp)", web4, "0 1 2 to a" },
+	{ R"(tee "a" is_udp)", web4, "drop to a" },
+	{ R"(tap "a" is_tcp)", web4, "0 1 2" },
+	{ R"(tap "a" is_udp)", web4, "drop to a" },
+	{ R"(par (bridge "a") (steer_to 1))", web4, "1 to a" },
 	{ "snap 100 >-> snap 20", web4, "0 1 2 snap 20" },
 	{ "inner tcp", web4, "0 1 2" },
 	{ "shift tcp", web4, "0 1 2" },
@@ -258,14 +267,19 @@ OfflineGroup group_of(const std::string &program)
 	return group;
 }
 
-std::string describe(const OfflineGroup::Outcome &outcome)
+std::string describe(OfflineGroup &group, const Bytes &frame)
 {
+	const OfflineGroup::Outcome outcome = group.run(frame);
+	const pfq_verified &program = group.program();
 	const pfq_verdict &verdict = outcome.verdict;
 	std::string text = outcome.passed ? "" : " drop";
 
 	for (const unsigned seat : outcome.seats)
 		text += " " + std::to_string(seat);
 	text += verdict.to_host ? " kernel" : "";
+	for (unsigned i = program.forwards; i-- > 0;)
+		if ((verdict.destinations >> i & 1) != 0)
+			text += std::string(" to ") + program.destinations[i]->device;
 	text += verdict.labels.mark != 0 ? " mark " + std::to_string(verdict.labels.mark) : "";
 	text += verdict.labels.state != 0 ? " state " + std::to_string(verdict.labels.state) : "";
 	text += verdict.not_snap != 0 ? " snap " + std::to_string(~verdict.not_snap) : "";
@@ -343,8 +357,21 @@ TEST(Functions, DoubleSteeringGivesEachSideACopyAndNoSocketTwo)
 
 TEST(Functions, ControlFunctionsDoWhatTheGuideSays)
 {
-	for (const auto &[text, frame, expected] : controls)
-		EXPECT_EQ(describe(group_of(text).run(frame)), expected) << text;
+	for (const auto &[text, frame, expected] : controls) {
+		OfflineGroup group = group_of(text);
+
+		EXPECT_EQ(describe(group, frame), expected) << text;
+	}
+}
+
+TEST(Functions, ALaterFragmentOfATunnelIsForwardedWhereItsFirstWas)
+{
+	OfflineGroup group = group_of(R"(inner (conditional is_tcp (bridge "a") (bridge "b")))");
+
+	for (const Layer &piece :
+	     fragments("172.16.0.1", "172.16.0.2",
+		       gtp(1, ip("10.0.0.1", "10.0.0.2", tcp(1, 2, payload(200)))), 1, 96))
+		EXPECT_EQ(describe(group, ether(piece)), "drop to a");
 }
 
 TEST(Functions, SomeDependOnHowTheFrameCame)
@@ -375,12 +402,12 @@ TEST(Functions, TurnsAndNumbersFollowTheOrderOfJoining)
 	std::string turns;
 
 	for (const Bytes &frame : { web4, web4, dns6, web4, web4 })
-		turns += describe(group.run(frame)) + ",";
+		turns += describe(group, frame) + ",";
 	EXPECT_EQ(turns, "0,1,drop,2,0,");
 
 	numbered.seat(0, 0);
 	numbered.seat(0);
-	EXPECT_EQ(describe(numbered.run(web4)), "1");
+	EXPECT_EQ(describe(numbered, web4), "1");
 }
 
 TEST(Functions, EffectsBeforeADropStillHappen)

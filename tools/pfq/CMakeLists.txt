@@ -7,10 +7,16 @@ target_link_libraries(pfq-pcap-file PUBLIC pfq-internal PkgConfig::pcap)
 add_library(pfq-proc-table STATIC proc_table.cpp)
 target_include_directories(pfq-proc-table INTERFACE .)
 
-add_executable(pfq-command main.cpp command.cpp capture.cpp capture_report.cpp capture_worker.cpp
-	copies.cpp exec.cpp lang.cpp lang_json.cpp lang_list.cpp lang_run.cpp)
-target_link_libraries(pfq-command PRIVATE pfq-offline pfq-pcap-file pfq-proc-table Boost::json Boost::program_options Threads::Threads)
+add_library(pfq-traffic STATIC rewrite.cpp synthetic.cpp)
+target_link_libraries(pfq-traffic PUBLIC pfq-internal)
+
+add_executable(pfq-command main.cpp command.cpp meter.cpp ticker.cpp bridge.cpp
+	capture.cpp capture_report.cpp capture_worker.cpp copies.cpp exec.cpp gen.cpp gen_settings.cpp
+	lang.cpp lang_json.cpp lang_list.cpp lang_run.cpp)
+target_link_libraries(pfq-command PRIVATE pfq-offline pfq-pcap-file pfq-proc-table pfq-traffic
+	Boost::json Boost::program_options Threads::Threads)
 set_target_properties(pfq-command PROPERTIES OUTPUT_NAME pfq BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 add_dependencies(pfq-command pcap-pfq)
 add_custom_command(TARGET pfq-command POST_BUILD
-	COMMAND ${CMAKE_COMMAND} -E create_symlink pfq $<TARGET_FILE_DIR:pfq-command>/pfq-counters)
+	COMMAND ${CMAKE_COMMAND} -E create_symlink pfq $<TARGET_FILE_DIR:pfq-command>/pfq-counters
+	COMMAND ${CMAKE_COMMAND} -E create_symlink pfq $<TARGET_FILE_DIR:pfq-command>/pfq-gen)

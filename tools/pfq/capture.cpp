@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <sched.h>
 
-#include <cmath>
 #include <deque>
 #include <iostream>
 
 #include "capture_worker.hpp"
 #include "command.hpp"
+#include "ticker.hpp"
 
 namespace {
-
-using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
-
-constexpr double ten_years = 10 * 365 * 86400.0;
 
 struct Settings {
 	pfq::open_options open;
@@ -153,8 +148,7 @@ private:
 	std::deque<Worker> workers_;
 	int group_ = pfq::any_group;
 	std::uint32_t paths_ = 0; // all that have been in use
-	sigset_t signals_{};
-	Clock::time_point start_;
+	Ticker ticker_;
 };
 
 void Capture::open()
@@ -208,9 +202,7 @@ void Capture::join()
 
 Sample Capture::sample()
 {
-	Sample now{
-		Seconds(Clock::now() - start_).count(), group_, first().group_stats(group_), {}
-	};
+	Sample now{ ticker_.elapsed().count(), group_, first().group_stats(group_), {} };
 
 	now.group.paths = paths_ |= now.group.paths;
 	for (const Worker &worker : workers_)
@@ -223,25 +215,19 @@ bool Capture::report_until_the_end()
 {
 	Sample before{ .threads = std::vector<Sample::Thread>(workers_.size()) };
 
-	for (Seconds tick(1); std::ranges::none_of(workers_, &Worker::failed) && out();) {
-		const auto left = std::chrono::ceil<std::chrono::nanoseconds>(std::max<Seconds>(
-			std::min(tick, settings_.duration) - (Clock::now() - start_), Seconds(0)));
-		const timespec timeout{ left.count() / std::nano::den,
-					left.count() % std::nano::den };
-		const int signal = sigtimedwait(&signals_, nullptr, &timeout);
+	while (std::ranges::none_of(workers_, &Worker::failed) && out()) {
+		const Ticker::Event event = ticker_.wait();
 
-		if (signal == worker_signal && first().group_stats(group_).devices == 0)
-			return false;
-		if (signal == worker_signal || (signal < 0 && errno == EINTR))
-			continue;
-		if (signal > 0 || tick >= settings_.duration)
+		if (event == Ticker::Event::end)
 			break;
+		if (event == Ticker::Event::second) {
+			const Sample now = sample();
 
-		const Sample now = sample();
-
-		print_rates(out(), settings_.json, before, now);
-		before = now;
-		tick = Seconds(std::floor(now.seconds) + 1);
+			print_rates(out(), settings_.json, before, now);
+			before = now;
+		} else if (first().group_stats(group_).devices == 0) {
+			return false;
+		}
 	}
 	return true;
 }
@@ -267,17 +253,13 @@ Sample Capture::finish()
 
 int Capture::run()
 {
-	for (const int signal : { SIGINT, SIGTERM, SIGHUP, SIGPIPE, worker_signal })
-		sigaddset(&signals_, signal);
-	pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-
 	open();
 	join();
 	// Only now, so that a capture that is refused does not empty an existing file.
 	if (!settings_.file.empty())
 		file_.writer.emplace(settings_.file, settings_.open.snaplen);
 
-	start_ = Clock::now();
+	ticker_.start(settings_.duration);
 	for (Worker &worker : workers_)
 		worker.start(file_, &worker == &workers_.front());
 	std::cerr << "pfq: capturing in group " + std::to_string(group_) + " on the " +

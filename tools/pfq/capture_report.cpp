@@ -60,11 +60,14 @@ void print_json(std::ostream &out, const Sample &sample, json::array rows, bool 
 	line["final"] = final;
 	line["milliseconds"] = std::llround(sample.seconds * 1000);
 	line["ingress"] = paths_in_use(sample.group);
-	line["group"] = json::object{
-		{ "id", sample.group_id },	     { "seen", sample.group.seen },
-		{ "dropped", sample.group.dropped }, { "unclaimed", sample.group.unclaimed },
-		{ "steered", sample.group.steered }, { "to_host", sample.group.to_host }
-	};
+	line["group"] = json::object{ { "id", sample.group_id },
+				      { "seen", sample.group.seen },
+				      { "dropped", sample.group.dropped },
+				      { "unclaimed", sample.group.unclaimed },
+				      { "steered", sample.group.steered },
+				      { "to_host", sample.group.to_host },
+				      { "forwarded", sample.group.forwarded },
+				      { "forward_failed", sample.group.forward_failed } };
 	line["sockets"] = std::move(rows);
 	out << line << std::endl;
 }
@@ -147,4 +150,7 @@ void print_totals(std::ostream &out, bool json, const Sample &end)
 	    << " path: " << end.group.seen << " seen = " << end.group.dropped
 	    << " dropped by the program + " << end.group.unclaimed << " steered to nobody + "
 	    << end.group.steered << " steered\n";
+	if (end.group.forwarded + end.group.forward_failed != 0)
+		out << end.group.forwarded << " forwarded, and " << end.group.forward_failed
+		    << " failed to be\n";
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "capture_worker.hpp"
 
+#include "ticker.hpp"
+
 #include <sched.h>
 #include <unistd.h>
 
@@ -49,7 +51,7 @@ void Worker::start(SharedFile &file, bool reports_devices)
 		} catch (...) {
 			failure_ = std::current_exception();
 			failed_ = true;
-			kill(getpid(), worker_signal);
+			Ticker::nudge();
 		}
 	});
 }
@@ -66,7 +68,7 @@ void Worker::run(SharedFile &file, bool reports_devices)
 				throw;
 			if (reports_devices) {
 				std::cerr << std::string("pfq: ") + error.what() + '\n';
-				kill(getpid(), worker_signal);
+				Ticker::nudge();
 			}
 			last = false;
 		}

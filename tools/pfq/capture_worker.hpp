@@ -11,9 +11,6 @@
 #include "capture_report.hpp"
 #include "pcap_file.hpp"
 
-// A worker sends this to the process when it has failed, or has lost a device.
-inline constexpr int worker_signal = SIGUSR1;
-
 // The one file that all workers write, a batch at a time.
 struct SharedFile {
 	std::mutex lock;

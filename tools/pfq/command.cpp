@@ -34,11 +34,6 @@ std::optional<std::uint64_t> to_number(std::string_view text)
 	return value << (10 * (power + 1));
 }
 
-UsageError bad_value(const std::string &name, const std::string &value, const std::string &wanted)
-{
-	return UsageError("--" + name + " takes " + wanted + ", not '" + value + "'");
-}
-
 // A program may begin with a comment, which begins as an option does. But no option spans lines.
 std::vector<po::option> commented_program(Arguments &rest)
 {
@@ -68,6 +63,11 @@ std::string read_program(const std::string &path)
 }
 
 } // namespace
+
+UsageError bad_value(const std::string &name, const std::string &value, const std::string &wanted)
+{
+	return UsageError("--" + name + " takes " + wanted + ", not '" + value + "'");
+}
 
 std::optional<Options> Options::parse(const Arguments &arguments, const std::string &usage,
 				      po::options_description described,

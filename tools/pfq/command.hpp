@@ -19,6 +19,8 @@ using Arguments = std::vector<std::string>;
 // Ends the command with status 2.
 using UsageError = po::error;
 
+UsageError bad_value(const std::string &name, const std::string &value, const std::string &wanted);
+
 // A command's options as typed, with checked access to their values.
 class Options {
 public:
@@ -65,8 +67,10 @@ inline po::typed_value<std::string> *takes(const char *placeholder)
 // From text, from JSON, or from @FILE that holds either.
 std::string program_text(const std::string &argument);
 
+int bridge_command(const Arguments &arguments);
 int capture_command(const Arguments &arguments);
 int exec_command(const Arguments &arguments);
+int gen_command(const Arguments &arguments);
 int lang_check_command(const Arguments &arguments);
 int lang_list_command(const Arguments &arguments);
 int lang_load_command(const Arguments &arguments);

@@ -46,6 +46,7 @@ private:
 	std::vector<Socket> sockets_;
 	bool trace_;
 	std::uint64_t seen_ = 0, dropped_ = 0, unclaimed_ = 0, to_host_ = 0;
+	std::array<std::uint64_t, PFQ_MAX_DESTINATIONS> forwarded_{};
 };
 
 Run::Run(const Options &options)
@@ -81,6 +82,8 @@ void Run::take(const FileFrame &frame)
 	dropped_ += outcome.passed ? 0 : 1;
 	unclaimed_ += outcome.passed && outcome.seats.empty() ? 1 : 0;
 	to_host_ += outcome.verdict.to_host ? 1 : 0;
+	for (unsigned i = 0; i < group_.program().forwards; i++)
+		forwarded_[i] += outcome.verdict.destinations >> i & 1;
 	for (const unsigned seat : outcome.seats) {
 		Socket &socket = sockets_[seat];
 
@@ -139,6 +142,9 @@ void Run::print_summary() const
 			     "them.\n";
 	if (group_.program().uses_host)
 		std::cout << to_host_ << " given to the host\n";
+	for (unsigned i = group_.program().forwards; i-- > 0;)
+		std::cout << forwarded_[i] << " forwarded to "
+			  << group_.program().destinations[i]->device << '\n';
 	if (local.stray_fragments != 0)
 		std::cout << local.stray_fragments << " fragments came without their first\n";
 	for (unsigned i = 0; i < PFQ_COUNTERS; i++)

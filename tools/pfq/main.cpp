@@ -22,6 +22,8 @@ constexpr std::array commands{
 	Command{ "capture", "pfq-counters", "count packets, or write them to a file",
 		 capture_command },
 	Command{ "exec", "", "run a libpcap program on PFQ, in one copy or several", exec_command },
+	Command{ "gen", "pfq-gen", "send made-up packets, or replay a file", gen_command },
+	Command{ "bridge", "", "join two devices inside the kernel", bridge_command },
 	Command{ "lang check", "", "check a program", lang_check_command },
 	Command{ "lang run", "", "run a program on a capture file", lang_run_command },
 	Command{ "lang list", "", "list the functions", lang_list_command },

@@ -64,8 +64,9 @@ int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *o
 		struct pfq_req_join join = {
 			.group = group,
 			.weight = own.weight,
-			.classes = own.classes || socket->rx ? own.classes :
-							       PFQ_CLASS_BIT(PFQ_CLASS_CONTROL),
+			.classes = own.classes || socket->rx || socket->egress ?
+					   own.classes :
+					   PFQ_CLASS_BIT(PFQ_CLASS_CONTROL),
 			.policy = own.policy,
 			.direction = own.direction,
 			.host = own.host,

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "error.h"
+#include "spread.h"
 
 #define DEVICE "/dev/pfq"
 #define HUGE_PAGE (2U << 20)
@@ -53,10 +54,11 @@ static int explain_open(int code)
 }
 
 /* The mapping is shared, so that after fork() both processes see what the kernel writes. */
-static int lend_queue(struct pfq_socket *socket, const struct pfq_open_opts *opts, size_t page,
-		      int flags)
+static int lend_pages(size_t size, size_t page, int flags, int (*offer)(void *, void *, size_t),
+		      void *context)
 {
-	const size_t size = (opts->queue_size + page - 1) / page * page;
+	size = (size + page - 1) / page * page;
+
 	void *memory =
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | flags, -1, 0);
 
@@ -64,30 +66,62 @@ static int lend_queue(struct pfq_socket *socket, const struct pfq_open_opts *opt
 		return pfq_fail(errno, "cannot map a queue of %zu bytes: %s; choose a smaller one",
 				size, strerror(errno));
 
+	const int result = offer(context, memory, size);
+
+	if (result < 0)
+		munmap(memory, size);
+	return result;
+}
+
+static int check_queue_size(size_t size)
+{
+	if (size >= PFQ_MIN_QUEUE_SIZE && size <= PFQ_MAX_QUEUE_SIZE)
+		return 0;
+	return pfq_fail(EINVAL, "a queue of %zu bytes is impossible; choose from 64 KiB to 2 GiB",
+			size);
+}
+
+int pfq_lend_memory(const struct pfq_socket *socket, size_t size,
+		    int (*offer)(void *context, void *memory, size_t size), void *context)
+{
+	const int result = check_queue_size(size);
+
+	if (result < 0 ||
+	    (!socket->small_pages && size >= HUGE_PAGE &&
+	     lend_pages(size, HUGE_PAGE, MAP_HUGETLB | MAP_HUGE_2MB, offer, context) == 0))
+		return result;
+	return lend_pages(size, (size_t)sysconf(_SC_PAGESIZE), 0, offer, context);
+}
+
+struct opening {
+	struct pfq_socket *socket;
+	const struct pfq_open_opts *opts;
+};
+
+static int offer_queue(void *context, void *memory, size_t size)
+{
+	const struct opening *opening = context;
 	struct pfq_req_rx_setup setup = {
 		.address = (uintptr_t)memory,
 		.length = size,
-		.snaplen = opts->snaplen,
-		.timestamps = opts->timestamps,
+		.snaplen = opening->opts->snaplen,
+		.timestamps = opening->opts->timestamps,
 	};
-	const int result = PFQ_REQUEST(socket, PFQ_IOC_RX_SETUP, setup);
-	if (result < 0) {
-		munmap(memory, size);
-		return result;
+	const int result = PFQ_REQUEST(opening->socket, PFQ_IOC_RX_SETUP, setup);
+
+	if (result == 0) {
+		opening->socket->rx = memory;
+		opening->socket->rx_size = size;
 	}
-	socket->rx = memory;
-	socket->rx_size = size;
-	return 0;
+	return result;
 }
 
 static int make_queue(struct pfq_socket *socket, const struct pfq_open_opts *opts)
 {
 	if (opts->flags & PFQ_OPEN_NO_QUEUE)
 		return 0;
-	if (!(opts->flags & PFQ_OPEN_SMALL_PAGES) && opts->queue_size >= HUGE_PAGE &&
-	    lend_queue(socket, opts, HUGE_PAGE, MAP_HUGETLB | MAP_HUGE_2MB) == 0)
-		return 0;
-	return lend_queue(socket, opts, (size_t)sysconf(_SC_PAGESIZE), 0);
+	return pfq_lend_memory(socket, opts->queue_size, offer_queue,
+			       &(struct opening){ socket, opts });
 }
 
 static int take_open_opts(struct pfq_open_opts *opts, const struct pfq_open_opts *given)
@@ -101,11 +135,7 @@ static int take_open_opts(struct pfq_open_opts *opts, const struct pfq_open_opts
 		return pfq_fail(EINVAL, "the options have a flag that this libpfq does not know");
 	if (!opts->queue_size)
 		opts->queue_size = PFQ_DEFAULT_QUEUE_SIZE;
-	if (opts->queue_size < PFQ_MIN_QUEUE_SIZE || opts->queue_size > PFQ_MAX_QUEUE_SIZE)
-		return pfq_fail(EINVAL,
-				"a queue of %zu bytes is impossible; choose from 64 KiB to 2 GiB",
-				opts->queue_size);
-	return 0;
+	return check_queue_size(opts->queue_size);
 }
 
 int pfq_open(const struct pfq_open_opts *opts, struct pfq_socket **socket)
@@ -121,6 +151,7 @@ int pfq_open(const struct pfq_open_opts *opts, struct pfq_socket **socket)
 		return pfq_fail(ENOMEM, "out of memory");
 	made->timestamps = own.timestamps;
 	made->busy_poll = own.flags & PFQ_OPEN_BUSY_POLL;
+	made->small_pages = own.flags & PFQ_OPEN_SMALL_PAGES;
 	made->fd = open(DEVICE, O_RDWR | O_CLOEXEC);
 	result = made->fd < 0 ? explain_open(errno) : make_queue(made, &own);
 	if (result < 0)
@@ -134,10 +165,15 @@ void pfq_close(struct pfq_socket *socket)
 {
 	if (!socket)
 		return;
+	if (socket->nr_lanes)
+		pfq_flush(socket);
 	if (socket->fd >= 0)
 		close(socket->fd);
 	if (socket->rx)
 		munmap(socket->rx, socket->rx_size);
+	for (unsigned int i = 0; i < socket->nr_lanes; i++)
+		munmap(socket->lanes[i].control, socket->lanes[i].size);
+	pfq_spread_destroy(socket->spread);
 	free(socket);
 }
 

@@ -5,6 +5,8 @@
 #include <pfq/pfq.h>
 #include <stdbool.h>
 
+#include "lane.h"
+
 struct pfq_socket {
 	int fd;
 	struct pfq_rx_control *rx; /* the whole queue, or null */
@@ -12,7 +14,17 @@ struct pfq_socket {
 	uint32_t timestamps;
 	bool busy_poll;
 	bool drained_for_notice; /* what came before a device went has been read */
+	bool small_pages;
+	bool egress;
+	unsigned int nr_lanes;
+	struct pfq_spread *spread; /* once there are two */
+	struct pfq_lane lanes[PFQ_MAX_LANES];
+	struct pfq_socket_stats flushed; /* at the last pfq_flush() */
 };
+
+/* Maps memory for a queue, of huge pages if it can, and keeps it if @offer takes it. */
+int pfq_lend_memory(const struct pfq_socket *socket, size_t size,
+		    int (*offer)(void *context, void *memory, size_t size), void *context);
 
 /* Sends a request of @size bytes. Returns the ioctl's result or a negative errno. */
 int pfq_request(const struct pfq_socket *socket, unsigned long command, struct pfq_request *request,

@@ -10,6 +10,7 @@
 #include "groups.h"
 #include "privilege.h"
 #include "real.h"
+#include "send.h"
 #include "sieve.h"
 #include "text.h"
 
@@ -86,7 +87,7 @@ static int open_socket(struct handle *handle, const struct settings *settings)
 	handle->nanoseconds = precision == PCAP_TSTAMP_PRECISION_NANO;
 	handle->shape = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, (int)opts.snaplen,
 							     (u_int)precision);
-	return handle->shape ? 0 : pfq_fail(ENOMEM, "out of memory");
+	return handle->shape ? send_prepare(handle) : pfq_fail(ENOMEM, "out of memory");
 }
 
 /* Else every worker would get every packet. But a file may give groups to some devices only. */
@@ -185,17 +186,6 @@ static int activate_ordinary(struct activation *activation)
 	return blame((fanout ?: chosen)->origin, result) < 0 ? handle_report(handle) : status;
 }
 
-/* After a failure the handle is as it was before. */
-static void undo(struct handle *handle)
-{
-	pfq_close(handle->socket);
-	if (handle->shape)
-		real()->close(handle->shape);
-	handle->socket = NULL;
-	handle->shape = NULL;
-	handle->nr_groups = 0;
-}
-
 int pcap_activate(pcap_t *pcap)
 {
 	struct handle *handle = handle_find(pcap);
@@ -214,7 +204,7 @@ int pcap_activate(pcap_t *pcap)
 		activation.status = PCAP_ERROR_RFMON_NOTSUP;
 	} else if (with_capture_rights_only(activate_pfq, &activation) < 0) {
 		handle_report(handle);
-		undo(handle);
+		handle_deactivate(handle);
 	} else {
 		activation.status = 0;
 	}

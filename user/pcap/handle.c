@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "real.h"
+#include "send.h"
 #include "settings.h"
 #include "text.h"
 
@@ -85,15 +86,24 @@ struct handle *handle_create(pcap_t *pcap, const char *name, bool ordinary)
 }
 
 /* It does not leave its groups, since after fork() another process may be reading the socket. */
+void handle_deactivate(struct handle *handle)
+{
+	pfq_close(handle->socket);
+	send_finish(handle);
+	if (handle->shape)
+		real()->close(handle->shape);
+	handle->socket = NULL;
+	handle->shape = NULL;
+	handle->nr_groups = 0;
+}
+
 void handle_destroy(struct handle *handle)
 {
 	struct entry *entry = entry_of(handle->pcap);
 
+	handle_deactivate(handle);
 	entry->handle = NULL;
 	entry->pcap = NULL;
-	pfq_close(handle->socket);
-	if (handle->shape)
-		real()->close(handle->shape);
 	real()->close(handle->pcap);
 	free(handle->sieve.filter.bf_insns);
 	free(handle->name);

@@ -8,6 +8,7 @@
 
 #include <pcap/pcap.h>
 #include <pfq/pfq.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "name.h"
@@ -47,6 +48,7 @@ struct handle {
 	struct pfq_socket *socket; /* null until activation */
 	struct sieve sieve;
 
+	pthread_mutex_t *send_lock;
 	pcap_t *pcap;
 	pcap_t *shape; /* a dead handle with the snap length and the precision that apply */
 	char *name;
@@ -62,6 +64,9 @@ struct handle {
 
 /* Takes over @pcap, unless it fails. */
 struct handle *handle_create(pcap_t *pcap, const char *name, bool ordinary);
+
+/* Leaves it as it was before activation. */
+void handle_deactivate(struct handle *handle);
 void handle_destroy(struct handle *handle);
 
 /* Null if it is not known here. Safe in a signal handler. */

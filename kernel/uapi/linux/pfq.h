@@ -10,6 +10,8 @@
  *   2. creates or joins groups with PFQ_IOC_JOIN, and
  *   3. takes batches from the queue, sleeping in poll() between them.
  *
+ * A sender lends memory for one or more lanes with PFQ_IOC_TX_SETUP.
+ *
  * Requests
  * --------
  * Every ioctl but PFQ_IOC_WAKE takes a structure that begins with struct
@@ -37,6 +39,21 @@
  *
  * poll() reports the socket readable while @head has a fill or @notices is not
  * zero. A reader that breaks these rules garbles its own packets and no more.
+ *
+ * A transmit lane
+ * ---------------
+ * Its memory holds struct pfq_tx_control, then from PFQ_TX_DATA two equal halves.
+ * One sender fills the half that @head names while the kernel drains the other.
+ *
+ * The sender writes a record at @head's fill, and adds its size with a fully
+ * ordered compare-and-exchange. If that fails, the kernel has taken the half, and
+ * the sender writes the record again in the other. So the kernel never waits: when
+ * it has drained its half, it exchanges @head for that half's empty word.
+ *
+ * A lane with a thread drains by itself, but needs PFQ_TX_PUSH if @asleep is set
+ * after a record was added. Any other is drained within PFQ_IOC_TX_CONTROL.
+ * poll() reports the socket writable while each lane with a thread has no fill.
+ * Closing sends what is left for up to two seconds, and logs the rest as unsent.
  */
 #ifndef _UAPI_LINUX_PFQ_H
 #define _UAPI_LINUX_PFQ_H
@@ -50,6 +67,8 @@
 #define PFQ_MAX_DEVICE_GROUPS	128	/* on one device */
 #define PFQ_MAX_SOCKET_GROUPS	128	/* that one socket is in */
 #define PFQ_MAX_HW_QUEUES	1024	/* that a source can single out */
+#define PFQ_MAX_LANES		64	/* of one socket */
+#define PFQ_MAX_TX_FRAME	(65535 + 18)
 #define PFQ_MAX_WEIGHT		255
 #define PFQ_MAX_FILTER_INSNS	4096
 #define PFQ_MIN_QUEUE_SIZE	(64ULL << 10)
@@ -115,6 +134,28 @@ struct pfq_packet {
 	__u8 reserved;
 };
 
+/* A transmit lane */
+
+#define PFQ_TX_DATA		4096
+#define PFQ_TX_HALF_SHIFT	63	/* in @head */
+#define PFQ_TX_FILL_MASK	((1ULL << PFQ_TX_HALF_SHIFT) - 1)
+
+/* The kernel writes the last three, so that a sender can refuse a frame at once. */
+struct pfq_tx_control {
+	__aligned_u64 head;
+	__u32 asleep;
+	__u32 mtu;		/* of the device */
+	__u32 error;		/* 0, ENETDOWN or ENODEV */
+	__u32 reserved[27];
+};
+
+/* A record. The frame follows it, and the next record at a multiple of PFQ_PACKET_ALIGN. */
+struct pfq_tx_packet {
+	__aligned_u64 time_ns;	/* not before then, on CLOCK_MONOTONIC; later records wait too */
+	__u32 len;
+	__u32 count;		/* of copies to send; 0 means 1 */
+};
+
 /* Requests */
 
 struct pfq_request {
@@ -141,6 +182,45 @@ struct pfq_req_rx_setup {
 	__aligned_u64 length;	/* whole pages */
 	__u32 snaplen;		/* default: as much of a frame as a half holds */
 	__u32 timestamps;	/* enum pfq_timestamps */
+};
+
+#define PFQ_LANE_THREAD		0x1	/* a kernel thread drains it */
+#define PFQ_LANE_PINNED		0x2	/* to @cpu; default: the caller's CPUs */
+#define PFQ_LANE_ONE_QUEUE	0x4	/* @queue; default: lanes take the queues in turn */
+
+/* Adds a lane, and returns its number. The memory is as for PFQ_IOC_RX_SETUP. */
+struct pfq_req_tx_setup {
+	struct pfq_request request;
+	__aligned_u64 address;
+	__aligned_u64 length;
+	char device[128];
+	__u32 flags;		/* PFQ_LANE_* */
+	__u32 queue;
+	__u32 cpu;
+	__u32 reserved;
+};
+
+/* A signal ends a wait with EINTR. */
+enum pfq_tx_action {
+	PFQ_TX_FLUSH,		/* wait until all that is queued has been sent, or has failed */
+	PFQ_TX_CANCEL,		/* discard all that is queued */
+	PFQ_TX_PUSH,		/* wake @lane's thread, or send what can be without waiting */
+	PFQ_TX_MAKE_ROOM,	/* wait until the kernel has taken @lane's present half */
+};
+
+struct pfq_req_tx_control {
+	struct pfq_request request;
+	__u32 action;		/* enum pfq_tx_action */
+	__u32 lane;		/* 0 for an action on all */
+};
+
+/*
+ * In place of PFQ_IOC_RX_SETUP: what groups steer to the socket is sent on the
+ * device. It needs CAP_NET_ADMIN.
+ */
+struct pfq_req_egress {
+	struct pfq_request request;
+	char device[128];
 };
 
 enum pfq_policy {
@@ -227,8 +307,9 @@ struct pfq_req_member {
 
 /*
  * The next four change a group. The socket must be a member, and opened by the
- * creator's user or with CAP_NET_ADMIN; for an exclusive group, only the latter.
- * Once they return, no packet is still being handled the old way.
+ * creator's user or with CAP_NET_ADMIN; for a group that is exclusive or whose
+ * program forwards, only the latter. Once they return, no packet is still being
+ * handled the old way.
  */
 struct pfq_req_bind {
 	struct pfq_request request;
@@ -272,7 +353,7 @@ struct pfq_req_stats {
 
 struct pfq_socket_stats {
 	__aligned_u64 offered;		/* delivered + filtered + lost */
-	__aligned_u64 delivered;	/* put in the queue */
+	__aligned_u64 delivered;	/* put in the queue, or passed to the egress device */
 	__aligned_u64 filtered;
 	__aligned_u64 lost;		/* to a full queue */
 	__aligned_u64 truncated;	/* delivered, but not whole */
@@ -281,6 +362,14 @@ struct pfq_socket_stats {
 	__aligned_u64 page_size;	/* of the smallest page under the queue */
 	__u32 snaplen;
 	__u32 id;			/* in /proc/net/pfq/sockets */
+
+	/* Each frame that was queued, or delivered for egress, ends as one of these three. */
+	__aligned_u64 sent;
+	__aligned_u64 failed;
+	__aligned_u64 cancelled;
+	__aligned_u64 sent_bytes;
+	__aligned_u64 failed_length;	/* a runt, or over the MTU */
+	__aligned_u64 failed_link;	/* down or gone; the other failures were dropped */
 };
 
 struct pfq_group_stats {
@@ -297,6 +386,8 @@ struct pfq_group_stats {
 	__s64 counters[PFQ_COUNTERS];	/* of `inc` and `dec` */
 	__u32 paused;
 	__u32 has_program;
+	__aligned_u64 forwarded;	/* copies, by the program */
+	__aligned_u64 forward_failed;
 };
 
 #define PFQ_IOC_TYPE		0xD7
@@ -313,5 +404,8 @@ struct pfq_group_stats {
 #define PFQ_IOC_SOCKET_STATS	_IO(PFQ_IOC_TYPE, 10)	/* struct pfq_req_stats */
 #define PFQ_IOC_WAKE		_IO(PFQ_IOC_TYPE, 11)	/* 0; sets PFQ_NOTICE_WAKE */
 #define PFQ_IOC_PAUSE		_IO(PFQ_IOC_TYPE, 12)	/* struct pfq_req_pause */
+#define PFQ_IOC_TX_SETUP	_IO(PFQ_IOC_TYPE, 13)	/* struct pfq_req_tx_setup */
+#define PFQ_IOC_TX_CONTROL	_IO(PFQ_IOC_TYPE, 14)	/* struct pfq_req_tx_control */
+#define PFQ_IOC_EGRESS		_IO(PFQ_IOC_TYPE, 15)	/* struct pfq_req_egress */
 
 #endif

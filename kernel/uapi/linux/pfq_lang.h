@@ -20,6 +20,7 @@
 #define PFQ_MAX_ARGS		4
 #define PFQ_MAX_ENTERS		1024	/* uses of `inner` and `shift`, the dearest instructions */
 #define PFQ_MAX_IMPORTS		64
+#define PFQ_MAX_DESTINATIONS	32	/* devices that one program forwards to */
 #define PFQ_MAX_BPF_INSNS	32768	/* over all uses of `matches` */
 
 #define PFQ_EXIT_PASS		0xfffe
@@ -52,6 +53,7 @@ struct pfq_insn {
  *   ADDRESSES		a Bloom filter's bits, lowest first in each byte
  *   VIDS		a bit for each VLAN id, likewise
  *   IMPORT		struct pfq_import
+ *   DEVICE		struct pfq_destination
  */
 struct pfq_datum {
 	__u32 len;		/* of what follows */
@@ -81,6 +83,12 @@ struct pfq_import {
 	__u32 index;		/* below PFQ_MAX_IMPORTS, and this datum's alone */
 	__u8 result;		/* enum pfq_type */
 	__u8 arg[PFQ_PLUGIN_ARGS];
+};
+
+struct pfq_destination {
+	char device[128];
+	__u32 index;		/* below PFQ_MAX_DESTINATIONS, and this datum's alone */
+	__u32 reserved;
 };
 
 /* A relation is the outcomes for which it is true. */

@@ -16,12 +16,17 @@ struct pfq_data {
 		const struct pfq_builtin *function;
 		uint32_t offset;
 	} imports[PFQ_MAX_IMPORTS];
+	struct {
+		const char *device;
+		uint32_t offset;
+	} destinations[PFQ_MAX_DESTINATIONS];
 };
 
 /* These return the datum's offset. */
 uint32_t pfq_data_add(struct pfq_data *data, const struct pfq_node *call, uint32_t position,
 		      enum pfq_type type);
 uint32_t pfq_data_import(struct pfq_data *data, const struct pfq_node *call);
+uint32_t pfq_data_destination(struct pfq_data *data, const struct pfq_node *name);
 
 void pfq_data_write(const struct pfq_data *data, uint8_t *to);
 

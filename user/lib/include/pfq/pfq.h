@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * libpfq: capture through the PFQ kernel module.
+ * libpfq: capture and send through the PFQ kernel module.
  *
  * A call that can fail returns a negative errno, and pfq_last_error() then gives the cause and,
  * where there is one, the cure. The library prints nothing.
@@ -10,7 +10,8 @@
  *
  *	struct pfq_open_opts opts = { .size = sizeof(opts), .snaplen = 128 };
  *
- * One thread at a time may read a socket. Any thread may make the other calls meanwhile.
+ * One thread at a time may read a socket, and one may add lanes, send and flush. Any thread may
+ * make the other calls meanwhile.
  */
 #ifndef PFQ_PFQ_H
 #define PFQ_PFQ_H
@@ -42,7 +43,7 @@ const char *pfq_version(void);
 
 #define PFQ_OPEN_BUSY_POLL 0x1U /* pfq_read() spins and does not sleep */
 #define PFQ_OPEN_SMALL_PAGES 0x2U /* leave the huge pages to others */
-#define PFQ_OPEN_NO_QUEUE 0x4U /* only to manage groups and read statistics */
+#define PFQ_OPEN_NO_QUEUE 0x4U /* to send, or to manage groups and read statistics */
 
 struct pfq_open_opts {
 	size_t size;
@@ -53,6 +54,8 @@ struct pfq_open_opts {
 };
 
 int pfq_open(const struct pfq_open_opts *opts, struct pfq_socket **socket);
+
+/* Flushes first. */
 void pfq_close(struct pfq_socket *socket);
 
 /* For poll() and epoll. It is readable when pfq_read() would not wait. */
@@ -154,6 +157,47 @@ PFQ_INLINE const uint8_t *pfq_packet_data(const struct pfq_packet *packet)
 {
 	return (const uint8_t *)packet + packet->header_len;
 }
+
+/* Sending */
+
+#define PFQ_DEFAULT_LANE_SIZE (2U << 20)
+
+struct pfq_lane_opts {
+	size_t size;
+	size_t queue_size; /* both halves, 64 KiB to 2 GiB */
+	uint32_t flags; /* PFQ_LANE_THREAD, and with it PFQ_LANE_PINNED */
+	uint32_t cpu;
+};
+
+/*
+ * Adds a transmit queue for a device ("eth0"), or for one hardware queue of it ("eth0/3"). With a
+ * kernel thread it sends by itself, and without one when it is full or flushed. Several lanes
+ * share the frames by flow, so add them all before sending.
+ */
+int pfq_add_lane(struct pfq_socket *socket, const char *device, const struct pfq_lane_opts *opts);
+
+/*
+ * Queues a copy of an Ethernet frame, waiting for room. A runt is refused with -EINVAL and a frame
+ * over the MTU with -EMSGSIZE; -ENETDOWN and -ENODEV mean that the device is down or gone, and
+ * -EINTR that a signal handler ran. A refused frame is not queued.
+ */
+int pfq_send(struct pfq_socket *socket, const void *frame, size_t len);
+
+#define PFQ_SEND_NONBLOCK 0x1U /* -EAGAIN if there is no room; poll pfq_fd() for POLLOUT */
+
+/* Sends it @count times, not before @time_ns on CLOCK_MONOTONIC. The lane's later frames wait too.
+ */
+int pfq_send_at(struct pfq_socket *socket, const void *frame, size_t len, uint64_t time_ns,
+		uint32_t count, unsigned int flags);
+
+/* Waits until the driver has every queued frame. Fails if any failed since the last flush. */
+int pfq_flush(struct pfq_socket *socket);
+
+/* Discards what is queued, and counts it. That ends another thread's wait for room or a flush. */
+int pfq_cancel(const struct pfq_socket *socket);
+
+/* What groups steer to a socket with no queue is then sent on the device. Join after this. */
+int pfq_set_egress(struct pfq_socket *socket, const char *device);
 
 #ifdef __cplusplus
 }

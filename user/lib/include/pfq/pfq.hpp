@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <iterator>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <system_error>
@@ -140,6 +141,18 @@ struct join_options {
 	std::uint32_t flags = 0; // PFQ_JOIN_*
 };
 
+struct lane_options {
+	std::size_t queue_size = 0;
+	bool thread = false;
+	std::optional<unsigned int> cpu{}; // of the thread
+};
+
+struct send_options {
+	std::chrono::steady_clock::time_point time{};
+	std::uint32_t count = 1;
+	bool wait = true; // for room
+};
+
 inline constexpr int any_group = PFQ_GROUP_ANY;
 inline constexpr std::chrono::milliseconds forever{ -1 };
 
@@ -249,6 +262,50 @@ public:
 	}
 
 	void wake() const noexcept { pfq_wake(get()); }
+
+	void add_lane(const std::string &device, const lane_options &options = {})
+	{
+		pfq_lane_opts opts{};
+
+		opts.size = sizeof(opts);
+		opts.queue_size = options.queue_size;
+		opts.flags = (options.thread ? PFQ_LANE_THREAD : 0) |
+			     (options.cpu ? PFQ_LANE_PINNED : 0);
+		opts.cpu = options.cpu.value_or(0);
+		detail::checked(pfq_add_lane(handle_.get(), device.c_str(), &opts));
+	}
+
+	// False if there was no room and it was not to wait. Unlike the C calls, this and flush()
+	// wait on after a signal.
+	bool send(std::span<const std::uint8_t> frame, const send_options &options = {})
+	{
+		const std::uint64_t time =
+			options.time.time_since_epoch() / std::chrono::nanoseconds(1);
+		int result = 0;
+
+		do
+			result = pfq_send_at(handle_.get(), frame.data(), frame.size(), time,
+					     options.count, options.wait ? 0 : PFQ_SEND_NONBLOCK);
+		while (result == -EINTR);
+		return result != -EAGAIN && detail::checked(result) == 0;
+	}
+
+	void flush()
+	{
+		int result = 0;
+
+		do
+			result = pfq_flush(handle_.get());
+		while (result == -EINTR);
+		detail::checked(result);
+	}
+
+	void cancel() const { detail::checked(pfq_cancel(get())); }
+
+	void set_egress(const std::string &device)
+	{
+		detail::checked(pfq_set_egress(handle_.get(), device.c_str()));
+	}
 
 	[[nodiscard]] pfq_socket_stats stats() const
 	{

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Forwarding means dev_queue_xmit(), so a busy driver's qdisc holds the frames
+ * and tc sees them. But while that qdisc is empty and would let a frame straight
+ * through, a whole run goes to the driver under one lock and with one doorbell.
+ */
+#include "forward.h"
+
+#include <linux/slab.h>
+#include <net/sch_generic.h>
+
+#include "pool.h"
+#include "port.h"
+#include "skb.h"
+
+#define MAX_DEFERRED	1024
+
+DEFINE_PER_CPU(bool, pfq_forwarding);
+
+/* Frames for one hardware queue, in order. */
+struct run {
+	struct net_device *dev;
+	struct pfq_tally *tally;
+	u16 queue;
+	unsigned int count;
+	struct sk_buff *skbs[PFQ_BATCH_MAX];
+};
+
+static DEFINE_PER_CPU(struct run, runs);
+
+/* As __dev_xmit_skb() decides it. Frames that are queued, or on their way out, must go first. */
+static bool qdisc_is_idle(struct Qdisc *qdisc)
+{
+	bool idle;
+
+	if (!(qdisc->flags & TCQ_F_CAN_BYPASS))
+		return false;
+	if (qdisc->flags & TCQ_F_NOLOCK) {
+		if (!nolock_qdisc_is_empty(qdisc) || !qdisc_run_begin(qdisc))
+			return false;
+		idle = nolock_qdisc_is_empty(qdisc);
+		qdisc_run_end(qdisc);
+		return idle;
+	}
+	spin_lock(qdisc_lock(qdisc));
+	idle = !qdisc_qlen(qdisc) && !qdisc_is_running(qdisc);
+	spin_unlock(qdisc_lock(qdisc));
+	return idle;
+}
+
+static void enqueue(struct sk_buff *skb, struct pfq_tally *tally)
+{
+	pfq_pool_finish(skb);
+	pfq_wire_enqueue(skb, tally);
+}
+
+static void send_run(struct run *run)
+{
+	struct netdev_queue *txq;
+	unsigned int i = 0;
+
+	if (!run->count)
+		return;
+	txq = netdev_get_tx_queue(run->dev, run->queue);
+	if (!pfq_has_egress_hook(run->dev) && qdisc_is_idle(rcu_dereference_bh(txq->qdisc)))
+		i = pfq_wire_burst(run->dev, run->queue, run->skbs, run->count, run->tally);
+	for (; i < run->count; i++)
+		enqueue(run->skbs[i], run->tally);
+	run->count = 0;
+}
+
+/* The queue that dev_queue_xmit() would choose, so that a flow has one whichever way it goes. */
+static u16 pick_queue(struct net_device *dev, struct sk_buff *skb)
+{
+	const struct net_device_ops *ops = dev->netdev_ops;
+
+	skb->sender_cpu = smp_processor_id() + 1;
+	if (READ_ONCE(dev->real_num_tx_queues) == 1)
+		return 0;
+	return netdev_cap_txqueue(dev, ops->ndo_select_queue ? ops->ndo_select_queue(dev, skb, NULL) :
+				  netdev_pick_tx(dev, skb, NULL));
+}
+
+/* Makes a captured skb the frame of the wire again, with no ties to where it came from. */
+static void turn_round(struct sk_buff *skb)
+{
+	int depth = ETH_HLEN;
+
+	__skb_push(skb, skb->data - skb_mac_header(skb));
+	skb->mac_len = ETH_HLEN;
+	if (unlikely(skb->ip_summed == CHECKSUM_PARTIAL))
+		__vlan_get_protocol(skb, skb->protocol, &depth);
+	skb_set_network_header(skb, min_t(int, depth, skb_headlen(skb)));
+	skb_forward_csum(skb);
+	skb_scrub_packet(skb, false);
+	skb_clear_tstamp(skb);
+	skb->skb_iif = PFQ_IIF_FORWARDED;
+}
+
+static bool fits(const struct net_device *dev, const struct sk_buff *skb)
+{
+	if (likely(!skb_is_gso(skb)))
+		return skb->len >= ETH_HLEN && pfq_wire_fits(dev, skb->len, skb->protocol);
+	/* Without a type it was merged by the NIC's LRO, and cannot be taken apart again. */
+	return skb_shinfo(skb)->gso_type &&
+	       skb_gso_validate_mac_len(skb, READ_ONCE(dev->mtu) + VLAN_ETH_HLEN);
+}
+
+static void fail(struct sk_buff *skb, u64 *counter)
+{
+	pfq_count(counter, 1);
+	kfree_skb(skb);
+}
+
+/* Consumes an skb that has been turned round. */
+static void add(struct run *run, struct sk_buff *skb)
+{
+	bool again = false;
+	u16 queue;
+
+	if (unlikely(!run->dev))
+		return fail(skb, &run->tally->link_down);
+	skb->dev = run->dev;
+	if (unlikely(!fits(run->dev, skb)))
+		return fail(skb, &run->tally->bad_length);
+	if (unlikely(skb_is_gso(skb))) {
+		send_run(run);
+		return enqueue(skb, run->tally);
+	}
+	if (skb_vlan_tag_present(skb) || skb_is_nonlinear(skb) ||
+	    skb->ip_summed == CHECKSUM_PARTIAL) {
+		skb = validate_xmit_skb_list(skb, run->dev, &again);
+		if (unlikely(!skb))
+			return fail(NULL, &run->tally->dropped);
+	}
+	queue = pick_queue(run->dev, skb);
+	if (queue != run->queue || run->count == ARRAY_SIZE(run->skbs))
+		send_run(run);
+	run->queue = queue;
+	run->skbs[run->count++] = skb;
+}
+
+static struct run *start_run(const struct pfq_outlet *outlet)
+{
+	struct run *run = this_cpu_ptr(&runs);
+
+	run->dev = pfq_wire_if_up(&outlet->wire);
+	run->tally = this_cpu_ptr(outlet->tallies);
+	this_cpu_write(pfq_forwarding, true);
+	return run;
+}
+
+static void end_run(struct run *run)
+{
+	send_run(run);
+	this_cpu_write(pfq_forwarding, false);
+}
+
+static void run_errand(struct pfq_errand *errand, const struct pfq_batch *batch)
+{
+	struct run *run = start_run(errand->outlet);
+	u64 packets;
+
+	for (packets = errand->packets; packets; packets &= packets - 1) {
+		unsigned int index = __ffs64(packets);
+		struct sk_buff *skb = batch->skb[index];
+
+		if (!(errand->last_use & BIT_ULL(index)))
+			skb = skb_clone(skb, GFP_ATOMIC);
+		if (unlikely(!skb)) {
+			fail(NULL, &run->tally->dropped);
+			continue;
+		}
+		turn_round(skb);
+		add(run, skb);
+	}
+	end_run(run);
+	errand->packets = 0;
+}
+
+u64 pfq_forward(struct pfq_batch *batch, u64 spare)
+{
+	struct pfq_errand *errand, *reversed = NULL;
+	u64 consumed = 0;
+
+	/* The first to claim a packet here is the last to send it below. */
+	while ((errand = batch->errands)) {
+		batch->errands = errand->next;
+		errand->last_use = errand->packets & spare & ~consumed;
+		consumed |= errand->last_use;
+		errand->next = reversed;
+		reversed = errand;
+	}
+	for (errand = reversed; errand; errand = errand->next)
+		run_errand(errand, batch);
+	return consumed;
+}
+
+/* It takes only what is there now, so a loop through it yields like any other softirq. */
+static void send_deferred(struct tasklet_struct *tasklet)
+{
+	struct pfq_outlet *outlet = from_tasklet(outlet, tasklet, tasklet);
+	struct sk_buff_head skbs;
+	struct sk_buff *skb;
+	struct run *run;
+
+	__skb_queue_head_init(&skbs);
+	spin_lock(&outlet->deferred.lock);
+	skb_queue_splice_init(&outlet->deferred, &skbs);
+	spin_unlock(&outlet->deferred.lock);
+
+	rcu_read_lock();
+	run = start_run(outlet);
+	while ((skb = __skb_dequeue(&skbs)))
+		add(run, skb);
+	end_run(run);
+	rcu_read_unlock();
+}
+
+static void defer(struct pfq_outlet *outlet, struct sk_buff *skb)
+{
+	skb = skb_queue_len_lockless(&outlet->deferred) < MAX_DEFERRED ?
+		skb_clone(skb, GFP_ATOMIC) : NULL;
+	if (!skb)
+		return fail(NULL, &this_cpu_ptr(outlet->tallies)->dropped);
+	turn_round(skb);
+	skb->dev = NULL;	/* it may be gone by then */
+	spin_lock(&outlet->deferred.lock);
+	__skb_queue_tail(&outlet->deferred, skb);
+	spin_unlock(&outlet->deferred.lock);
+	tasklet_schedule(&outlet->tasklet);
+}
+
+/*
+ * An outgoing frame is seen under its device's transmit lock, and a nested one on
+ * top of a send, so both wait for a tasklet. A frame that PFQ forwarded is not
+ * forwarded again on its way out, or a group with both directions would never stop.
+ */
+void pfq_forward_ask(struct pfq_outlet *outlet, struct pfq_batch *batch, unsigned int index)
+{
+	struct pfq_errand *errand = this_cpu_ptr(outlet->errands);
+	struct sk_buff *skb = batch->skb[index];
+
+	if (unlikely(!pfq_dev_is_ethernet(batch->port->dev)))
+		return fail(NULL, &this_cpu_ptr(outlet->tallies)->dropped);
+	if (unlikely(batch->outgoing || this_cpu_read(pfq_forwarding))) {
+		if (!batch->outgoing || skb->skb_iif != PFQ_IIF_FORWARDED)
+			defer(outlet, skb);
+		return;
+	}
+	if (!errand->packets) {
+		errand->outlet = outlet;
+		errand->next = batch->errands;
+		batch->errands = errand;
+	}
+	errand->packets |= BIT_ULL(index);
+}
+
+struct pfq_outlet *pfq_outlet_create(struct net *net, const char *device,
+				     struct pfq_tally __percpu *tallies, struct pfq_error *err)
+{
+	struct pfq_outlet *outlet = kzalloc(sizeof(*outlet), GFP_KERNEL_ACCOUNT);
+	int ret;
+
+	if (!outlet)
+		return ERR_PTR(-ENOMEM);
+	outlet->tallies = tallies;
+	skb_queue_head_init(&outlet->deferred);
+	tasklet_setup(&outlet->tasklet, send_deferred);
+	outlet->errands = alloc_percpu_gfp(struct pfq_errand, GFP_KERNEL_ACCOUNT);
+	ret = outlet->errands ? pfq_wire_attach(&outlet->wire, net, device, err) : -ENOMEM;
+	if (ret) {
+		pfq_outlet_destroy(outlet);
+		return ERR_PTR(ret);
+	}
+	return outlet;
+}
+
+/* An outlet with deferred frames has its tasklet pending, and killing that lets it run. */
+void pfq_outlet_destroy(struct pfq_outlet *outlet)
+{
+	if (!outlet)
+		return;
+	tasklet_kill(&outlet->tasklet);
+	pfq_wire_detach(&outlet->wire);
+	free_percpu(outlet->errands);
+	kfree(outlet);
+}

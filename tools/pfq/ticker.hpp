@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// The main thread of a command that reports each second until its time is up or a signal comes.
+#pragma once
+
+#include <chrono>
+#include <csignal>
+
+using Seconds = std::chrono::duration<double>;
+
+inline constexpr double ten_years = 3.2e8;
+
+class Ticker {
+public:
+	enum class Event { second, nudge, end };
+
+	// Blocks the signals that it waits for, so it comes before any other thread.
+	Ticker();
+
+	void start(Seconds duration);
+	Event wait();
+	[[nodiscard]] Seconds elapsed() const { return Clock::now() - start_; }
+
+	// From any thread.
+	static void nudge();
+
+private:
+	using Clock = std::chrono::steady_clock;
+
+	sigset_t signals_{};
+	Clock::time_point start_;
+	Seconds duration_{}, tick_{ 1 };
+};
