@@ -14,6 +14,7 @@ struct pfq_batch {
 	unsigned int count;
 	u16 queue;
 	bool outgoing;
+	bool takes_errands;		/* the engine's note of whether it may have any */
 	bool exclusive;			/* result: the host gets only those in @to_host */
 	u64 to_host;			/* result: bit n is for packet n */
 	struct pfq_errand *errands;	/* result: what pfq_forward() is to do */

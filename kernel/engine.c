@@ -152,8 +152,8 @@ static __always_inline bool route(struct engine *engine, const struct stage *sta
 	return offer(engine, stage, frame, index, seat, alone);
 }
 
-static noinline void ask_to_forward(const struct stage *stage, struct pfq_batch *batch,
-				    unsigned int index, u32 destinations)
+static __always_inline void ask_to_forward(const struct stage *stage, struct pfq_batch *batch,
+					   unsigned int index, u32 destinations)
 {
 	for (; destinations; destinations &= destinations - 1) {
 		struct pfq_outlet *outlet = stage->outlets ? stage->outlets[__ffs(destinations)] :
@@ -174,7 +174,7 @@ static __always_inline void run_stage(struct engine *engine, const struct stage 
 
 	pfq_verdict_start(&machine->verdict, stage->id);
 	if (stage->context.program && !pfq_run_fused(machine, &stage->context, frame)) {
-		bool passed = pfq_run(machine, &stage->context);
+		bool passed = pfq_run_or_link(machine, &stage->context);
 
 		if (unlikely(machine->verdict.to_host) && stage->rules_host) {
 			batch->to_host |= BIT_ULL(index);
@@ -218,16 +218,19 @@ void pfq_engine_run(struct pfq_batch *batch)
 {
 	struct engine *engine = this_cpu_read(engines);
 	const struct stage *end = set_stages(engine, batch);
+	bool ethernet = pfq_dev_is_ethernet(batch->port->dev);
 
 	lockdep_assert_in_softirq();
 	pfq_count(&this_cpu_ptr(batch->port->cpu)->packets, batch->count);
 	batch->to_host = 0;
 	batch->errands = NULL;
+	/* Outgoing frames come under a transmit lock, and nested ones on top of a send. */
+	batch->takes_errands = ethernet && !batch->outgoing && !this_cpu_read(pfq_forwarding);
 	if (end == engine->stages)
 		return;
 
 	pfq_outbox_start(&engine->outbox, batch);
-	if (end == engine->stages + 1 && pfq_dev_is_ethernet(batch->port->dev))
+	if (end == engine->stages + 1 && ethernet)
 		run_stages(engine, end, batch, true);
 	else
 		run_stages(engine, end, batch, false);

@@ -21,6 +21,8 @@ DEFINE_PER_CPU(bool, pfq_forwarding);
 struct run {
 	struct net_device *dev;
 	struct pfq_tally *tally;
+	u32 plain_len;		/* up to which any frame fits */
+	bool one_queue;
 	u16 queue;
 	unsigned int count;
 	struct sk_buff *skbs[PFQ_BATCH_MAX];
@@ -75,31 +77,36 @@ static u16 pick_queue(struct net_device *dev, struct sk_buff *skb)
 	const struct net_device_ops *ops = dev->netdev_ops;
 
 	skb->sender_cpu = smp_processor_id() + 1;
-	if (READ_ONCE(dev->real_num_tx_queues) == 1)
-		return 0;
 	return netdev_cap_txqueue(dev, ops->ndo_select_queue ? ops->ndo_select_queue(dev, skb, NULL) :
 				  netdev_pick_tx(dev, skb, NULL));
 }
 
 /* Makes a captured skb the frame of the wire again, with no ties to where it came from. */
-static void turn_round(struct sk_buff *skb)
+static __always_inline void turn_round(struct sk_buff *skb)
+{
+	__skb_push(skb, skb->data - skb_mac_header(skb));
+	skb->mac_len = ETH_HLEN;
+	skb->network_header = skb->mac_header + ETH_HLEN;
+	skb_forward_csum(skb);
+	if (unlikely(skb->_skb_refdst | skb_get_nfct(skb) | skb_has_extensions(skb)))
+		skb_scrub_packet(skb, false);
+	skb_clear_tstamp(skb);
+	skb->pkt_type = PACKET_HOST;
+	skb->skb_iif = PFQ_IIF_FORWARDED;
+}
+
+/* Offloads look for the IP header, behind any tags that are in the frame. */
+static void find_network_header(struct sk_buff *skb)
 {
 	int depth = ETH_HLEN;
 
-	__skb_push(skb, skb->data - skb_mac_header(skb));
-	skb->mac_len = ETH_HLEN;
-	if (unlikely(skb->ip_summed == CHECKSUM_PARTIAL))
-		__vlan_get_protocol(skb, skb->protocol, &depth);
+	__vlan_get_protocol(skb, skb->protocol, &depth);
 	skb_set_network_header(skb, min_t(int, depth, skb_headlen(skb)));
-	skb_forward_csum(skb);
-	skb_scrub_packet(skb, false);
-	skb_clear_tstamp(skb);
-	skb->skb_iif = PFQ_IIF_FORWARDED;
 }
 
 static bool fits(const struct net_device *dev, const struct sk_buff *skb)
 {
-	if (likely(!skb_is_gso(skb)))
+	if (!skb_is_gso(skb))
 		return skb->len >= ETH_HLEN && pfq_wire_fits(dev, skb->len, skb->protocol);
 	/* Without a type it was merged by the NIC's LRO, and cannot be taken apart again. */
 	return skb_shinfo(skb)->gso_type &&
@@ -112,32 +119,44 @@ static void fail(struct sk_buff *skb, u64 *counter)
 	kfree_skb(skb);
 }
 
-/* Consumes an skb that has been turned round. */
-static void add(struct run *run, struct sk_buff *skb)
+static __always_inline void append(struct run *run, struct sk_buff *skb)
 {
-	bool again = false;
-	u16 queue;
+	u16 queue = run->one_queue ? 0 : pick_queue(run->dev, skb);
 
-	if (unlikely(!run->dev))
+	if (unlikely(queue != run->queue || run->count == ARRAY_SIZE(run->skbs))) {
+		send_run(run);
+		run->queue = queue;
+	}
+	run->skbs[run->count++] = skb;
+}
+
+static noinline void add_with_care(struct run *run, struct sk_buff *skb)
+{
+	if (!run->dev)
 		return fail(skb, &run->tally->link_down);
-	skb->dev = run->dev;
-	if (unlikely(!fits(run->dev, skb)))
+	find_network_header(skb);
+	if (!fits(run->dev, skb))
 		return fail(skb, &run->tally->bad_length);
-	if (unlikely(skb_is_gso(skb))) {
+	if (skb_is_gso(skb)) {
 		send_run(run);
 		return enqueue(skb, run->tally);
 	}
-	if (skb_vlan_tag_present(skb) || skb_is_nonlinear(skb) ||
-	    skb->ip_summed == CHECKSUM_PARTIAL) {
-		skb = validate_xmit_skb_list(skb, run->dev, &again);
-		if (unlikely(!skb))
-			return fail(NULL, &run->tally->dropped);
-	}
-	queue = pick_queue(run->dev, skb);
-	if (queue != run->queue || run->count == ARRAY_SIZE(run->skbs))
-		send_run(run);
-	run->queue = queue;
-	run->skbs[run->count++] = skb;
+	skb = pfq_wire_adapt(skb);
+	if (!skb)
+		return fail(NULL, &run->tally->dropped);
+	append(run, skb);
+}
+
+/* Consumes an skb that has been turned round. */
+static __always_inline void add(struct run *run, struct sk_buff *skb)
+{
+	skb->dev = run->dev;
+	if (likely(skb->len >= ETH_HLEN && skb->len <= run->plain_len && !skb_is_gso(skb) &&
+		   !skb_is_nonlinear(skb) && !skb_vlan_tag_present(skb) &&
+		   skb->ip_summed != CHECKSUM_PARTIAL))
+		append(run, skb);
+	else
+		add_with_care(run, skb);
 }
 
 static struct run *start_run(const struct pfq_outlet *outlet)
@@ -145,6 +164,8 @@ static struct run *start_run(const struct pfq_outlet *outlet)
 	struct run *run = this_cpu_ptr(&runs);
 
 	run->dev = pfq_wire_if_up(&outlet->wire);
+	run->plain_len = run->dev ? READ_ONCE(run->dev->mtu) + ETH_HLEN : 0;
+	run->one_queue = run->dev && READ_ONCE(run->dev->real_num_tx_queues) == 1;
 	run->tally = this_cpu_ptr(outlet->tallies);
 	this_cpu_write(pfq_forwarding, true);
 	return run;
@@ -231,29 +252,15 @@ static void defer(struct pfq_outlet *outlet, struct sk_buff *skb)
 	tasklet_schedule(&outlet->tasklet);
 }
 
-/*
- * An outgoing frame is seen under its device's transmit lock, and a nested one on
- * top of a send, so both wait for a tasklet. A frame that PFQ forwarded is not
- * forwarded again on its way out, or a group with both directions would never stop.
- */
-void pfq_forward_ask(struct pfq_outlet *outlet, struct pfq_batch *batch, unsigned int index)
+/* A frame that PFQ forwarded is not forwarded again on its way out, or it might never stop. */
+void pfq_forward_defer(struct pfq_outlet *outlet, const struct pfq_batch *batch, unsigned int index)
 {
-	struct pfq_errand *errand = this_cpu_ptr(outlet->errands);
 	struct sk_buff *skb = batch->skb[index];
 
-	if (unlikely(!pfq_dev_is_ethernet(batch->port->dev)))
-		return fail(NULL, &this_cpu_ptr(outlet->tallies)->dropped);
-	if (unlikely(batch->outgoing || this_cpu_read(pfq_forwarding))) {
-		if (!batch->outgoing || skb->skb_iif != PFQ_IIF_FORWARDED)
-			defer(outlet, skb);
-		return;
-	}
-	if (!errand->packets) {
-		errand->outlet = outlet;
-		errand->next = batch->errands;
-		batch->errands = errand;
-	}
-	errand->packets |= BIT_ULL(index);
+	if (!pfq_dev_is_ethernet(batch->port->dev))
+		fail(NULL, &this_cpu_ptr(outlet->tallies)->dropped);
+	else if (!batch->outgoing || skb->skb_iif != PFQ_IIF_FORWARDED)
+		defer(outlet, skb);
 }
 
 struct pfq_outlet *pfq_outlet_create(struct net *net, const char *device,

@@ -36,8 +36,24 @@ void pfq_outlet_destroy(struct pfq_outlet *outlet);
  */
 DECLARE_PER_CPU(bool, pfq_forwarding);
 
+void pfq_forward_defer(struct pfq_outlet *outlet, const struct pfq_batch *batch,
+		       unsigned int index);
+
 /* From the engine, which calls nothing that could send. */
-void pfq_forward_ask(struct pfq_outlet *outlet, struct pfq_batch *batch, unsigned int index);
+static __always_inline void pfq_forward_ask(struct pfq_outlet *outlet, struct pfq_batch *batch,
+					    unsigned int index)
+{
+	struct pfq_errand *errand = this_cpu_ptr(outlet->errands);
+
+	if (unlikely(!batch->takes_errands))
+		return pfq_forward_defer(outlet, batch, index);
+	if (unlikely(!errand->packets)) {
+		errand->outlet = outlet;
+		errand->next = batch->errands;
+		batch->errands = errand;
+	}
+	errand->packets |= BIT_ULL(index);
+}
 
 /* After the engine, if the batch has errands. Returns which of the @spare skbs it consumed. */
 u64 pfq_forward(struct pfq_batch *batch, u64 spare);

@@ -25,6 +25,8 @@ void pfq_lane_init(struct pfq_lane *lane, struct pfq_queue *queue)
 	lane->control = queue->memory;
 	lane->half_size = (queue->size - PFQ_TX_DATA) / 2;
 	lane->wire.shown = lane->control;
+	/* No more than the sender has been charged for. */
+	lane->buffers.most = min_t(u64, queue->size >> PAGE_SHIFT, PFQ_MAX_BUFFER_PAGES);
 	mutex_init(&lane->lock);
 	memset(lane->control, 0, sizeof(*lane->control));
 }
@@ -98,20 +100,27 @@ static void give_up_skbs(struct pfq_lane *lane, u64 *counter)
 	}
 }
 
+/* What is the same for a batch's frames. */
+struct mould {
+	struct net_device *dev;
+	struct pfq_pool *pool;
+	u32 headroom, tailroom;
+};
+
 /* In pages, since contiguous memory of that size cannot be relied on. */
-static noinline struct sk_buff *copy_big(const struct net_device *dev, const u8 *frame, u32 len)
+static noinline struct sk_buff *copy_big(struct mould mould, const u8 *frame, u32 len)
 {
-	u32 head = min_t(u32, len, BIG_FRAME_HEAD), headroom = NET_SKB_PAD + dev->needed_headroom;
+	u32 head = min_t(u32, len, BIG_FRAME_HEAD);
 	struct sk_buff *skb;
 	int error;
 
-	if (!(dev->features & NETIF_F_SG) || dev->needed_tailroom)
+	if (!(mould.dev->features & NETIF_F_SG) || mould.tailroom)
 		head = len;
-	skb = alloc_skb_with_frags(headroom + head + dev->needed_tailroom, len - head,
+	skb = alloc_skb_with_frags(mould.headroom + head + mould.tailroom, len - head,
 				   PAGE_ALLOC_COSTLY_ORDER, &error, GFP_ATOMIC | __GFP_NOWARN);
 	if (!skb)
 		return NULL;
-	skb_reserve(skb, headroom);
+	skb_reserve(skb, mould.headroom);
 	skb_put(skb, head);
 	skb->data_len = len - head;
 	skb->len = len;
@@ -119,36 +128,43 @@ static noinline struct sk_buff *copy_big(const struct net_device *dev, const u8 
 	return skb;
 }
 
-static __always_inline struct sk_buff *copy_frame(const struct net_device *dev, const u8 *frame,
+static __always_inline struct sk_buff *copy_frame(struct pfq_lane *lane, struct mould mould,
 						  u32 len)
 {
-	u32 headroom = NET_SKB_PAD + dev->needed_headroom;
-	u32 size = SKB_HEAD_ALIGN(headroom + len + dev->needed_tailroom);
+	u32 size = SKB_HEAD_ALIGN(mould.headroom + len + mould.tailroom);
 	struct sk_buff *skb;
+	u8 *data;
 
 	if (unlikely(size > PAGE_SIZE))
-		return copy_big(dev, frame, len);
-	skb = pfq_pool_alloc_for_sending(size);
-	if (unlikely(!skb))
+		return copy_big(mould, lane->frame, len);
+	data = pfq_buffers_cut(&lane->buffers, size);
+	if (unlikely(!data))
 		return NULL;
-	skb_reserve(skb, headroom);
-	pfq_copy_bytes(__skb_put(skb, len), frame, len);
+	pfq_copy_bytes(data + mould.headroom, lane->frame, len);
+	skb = pfq_pool_has_spare(mould.pool) ? pfq_pool_build(mould.pool, data, size) :
+					       napi_build_skb(data, size);
+	if (unlikely(!skb)) {
+		skb_free_frag(data);
+		return NULL;
+	}
+	skb_reserve(skb, mould.headroom);
+	__skb_put(skb, len);
 	return skb;
 }
 
 /* Returns false if there is no memory for now. */
-static __always_inline bool build_one(struct pfq_lane *lane, struct net_device *dev)
+static __always_inline bool build_one(struct pfq_lane *lane, struct mould mould)
 {
+	struct net_device *dev = mould.dev;
 	u32 len = lane->record.len;
 	struct sk_buff *skb;
-	bool again = false;
 	__be16 protocol;
 
 	if (unlikely(len < ETH_HLEN || len > PFQ_MAX_TX_FRAME)) {
 		give_up_record(lane, &lane->tally.bad_length);
 		return true;
 	}
-	skb = copy_frame(dev, lane->frame, len);
+	skb = copy_frame(lane, mould, len);
 	if (unlikely(!skb))
 		return false;
 	protocol = skb_eth_hdr(skb)->h_proto;
@@ -165,7 +181,7 @@ static __always_inline bool build_one(struct pfq_lane *lane, struct net_device *
 
 	lane->record.count--;
 	if (unlikely(skb_is_nonlinear(skb))) {
-		skb = validate_xmit_skb_list(skb, dev, &again);
+		skb = pfq_wire_adapt(skb);
 		if (!skb) {
 			pfq_count(&lane->tally.dropped, 1);
 			return true;
@@ -184,6 +200,12 @@ static ktime_t back_off(struct pfq_lane *lane)
 
 static ktime_t build_batch(struct pfq_lane *lane, struct net_device *dev)
 {
+	const struct mould mould = {
+		.dev = dev,
+		.pool = this_cpu_ptr(&pfq_pools),
+		.headroom = NET_SKB_PAD + (dev ? READ_ONCE(dev->needed_headroom) : 0),
+		.tailroom = dev ? READ_ONCE(dev->needed_tailroom) : 0,
+	};
 	u64 now = 0, bytes = 0;
 	unsigned int i;
 
@@ -200,7 +222,7 @@ static ktime_t build_batch(struct pfq_lane *lane, struct net_device *dev)
 		bytes += lane->record.len;
 		if (unlikely(!dev))
 			give_up_record(lane, &lane->tally.link_down);
-		else if (unlikely(!build_one(lane, dev)))
+		else if (unlikely(!build_one(lane, mould)))
 			return back_off(lane);
 	}
 	return 0;

@@ -6,6 +6,7 @@
 #include <linux/mutex.h>
 
 #include "batch.h"
+#include "buffers.h"
 #include "queue.h"
 #include "wire.h"
 
@@ -29,6 +30,7 @@ struct pfq_lane {
 	u32 pause_ns;			/* before the next try at a busy driver */
 	struct pfq_tally tally;
 	u64 cancelled;
+	struct pfq_buffers buffers;
 
 	struct task_struct *thread;	/* or NULL; see transmit.c */
 	bool kicked;

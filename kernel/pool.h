@@ -21,7 +21,7 @@ struct pfq_pool {
 DECLARE_PER_CPU(struct pfq_pool, pfq_pools);
 
 /* Nobody else can reach it, and freeing it would only release its pages. */
-static inline bool pfq_pool_can_take(struct sk_buff *skb)
+static __always_inline bool pfq_pool_can_take(struct sk_buff *skb)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
 
@@ -32,7 +32,7 @@ static inline bool pfq_pool_can_take(struct sk_buff *skb)
 }
 
 /* Consumes the skb. */
-static inline void pfq_pool_put(struct pfq_pool *pool, struct sk_buff *skb)
+static __always_inline void pfq_pool_put(struct pfq_pool *pool, struct sk_buff *skb)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
 	unsigned int i;
@@ -108,23 +108,6 @@ static __always_inline struct sk_buff *pfq_pool_build(struct pfq_pool *pool, voi
 
 	pfq_count(&pool->hits, 1);
 	pfq_pool_wrap(skb, data, size);
-	return skb;
-}
-
-/* With bottom halves off. @size is at most a page, and includes the shared info. */
-static __always_inline struct sk_buff *pfq_pool_alloc_for_sending(unsigned int size)
-{
-	struct pfq_pool *pool = this_cpu_ptr(&pfq_pools);
-	void *data = napi_alloc_frag(size);
-	struct sk_buff *skb;
-
-	if (unlikely(!data))
-		return NULL;
-	if (pfq_pool_has_spare(pool))
-		return pfq_pool_build(pool, data, size);
-	skb = napi_build_skb(data, size);
-	if (unlikely(!skb))
-		skb_free_frag(data);
 	return skb;
 }
 

@@ -114,6 +114,7 @@ static void end_thread(struct pfq_lane *lane)
 static void free_lane(struct pfq_lane *lane)
 {
 	end_thread(lane);
+	pfq_buffers_release(&lane->buffers);
 	pfq_queue_unpin(lane->queue);
 	kfree(lane);
 }

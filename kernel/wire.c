@@ -43,11 +43,29 @@ void pfq_wire_detach(struct pfq_wire *wire)
 		list_del(&wire->node);
 }
 
+struct sk_buff *pfq_wire_adapt(struct sk_buff *skb)
+{
+	bool again = false;	/* only IPsec asks for that */
+
+	return validate_xmit_skb_list(skb, skb->dev, &again);
+}
+
+/* As dev_nit_active(), but the tap of a group that takes only incoming frames does not count. */
+static bool is_watched(const struct net_device *dev)
+{
+	const struct packet_type *sniffer;
+
+	list_for_each_entry_rcu(sniffer, &dev->ptype_all, list)
+		if (!READ_ONCE(sniffer->ignore_outgoing))
+			return true;
+	return pfq_has_global_sniffer(dev);
+}
+
 unsigned int pfq_wire_burst(struct net_device *dev, u16 queue, struct sk_buff **skbs,
 			    unsigned int count, struct pfq_tally *tally)
 {
 	struct netdev_queue *txq = netdev_get_tx_queue(dev, queue);
-	bool watched = dev_nit_active(dev);
+	bool watched = is_watched(dev);
 	u64 bytes = 0, dropped = 0;
 	unsigned int i;
 

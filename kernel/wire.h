@@ -55,6 +55,9 @@ static inline bool pfq_wire_fits(const struct net_device *dev, u32 len, __be16 p
 	return likely(len <= most) || (eth_type_vlan(protocol) && len <= most + VLAN_HLEN);
 }
 
+/* Does in software what the skb's device cannot offload, GSO aside. NULL if that failed. */
+struct sk_buff *pfq_wire_adapt(struct sk_buff *skb);
+
 /*
  * Hands skbs that need no offload straight to the driver, with one doorbell.
  * Returns how many it took; the others met a full queue and are still the caller's.

@@ -23,6 +23,7 @@ add_library(pfq-internal STATIC
 	lib/compiler/compile.c
 	lib/compiler/data.c
 	lib/compiler/definitions.c
+	lib/compiler/devices.c
 	lib/compiler/expression.c
 	lib/compiler/networks.c
 	lib/compiler/plugins.c

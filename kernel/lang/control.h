@@ -29,11 +29,11 @@ PFQ_DEFINE(forward)
 	return true;
 }
 
-PFQ_DEFINE(forward_on)
+PFQ_DEFINE(link)
 {
-	const struct pfq_destination *destination = PFQ_DATUM(0);
+	const u32 *mask = PFQ_DATUM(0);
 
-	m->verdict.destinations |= 1U << destination->index & ~context->way_back;
+	m->verdict.destinations |= *mask & ~context->way_back;
 	return true;
 }
 

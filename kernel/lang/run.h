@@ -99,4 +99,14 @@ static __always_inline bool pfq_run_fused(struct pfq_machine *m, const struct pf
 	return true;
 }
 
+/* As pfq_run(), but a plain bridge too is spared the interpreter. */
+static __always_inline bool pfq_run_or_link(struct pfq_machine *m,
+					    const struct pfq_context *context)
+{
+	if (!context->program->only_link)
+		return pfq_run(m, context);
+	m->verdict.destinations = *context->program->only_link & ~context->way_back;
+	return true;
+}
+
 #endif

@@ -89,6 +89,23 @@ static bool destination_is_valid(struct pfq_verified *program, const struct pfq_
 }
 
 static bool datum_is_valid(struct pfq_verified *program, enum pfq_type type, u32 offset,
+			   struct pfq_error *err);
+
+static bool devices_are_valid(struct pfq_verified *program, const u32 *words, u32 len)
+{
+	const struct pfq_destination *to;
+	u32 mask = 0, i;
+
+	for (i = 1; i < len / sizeof(*words); i++) {
+		if (!datum_is_valid(program, PFQ_T_DEVICE, words[i], NULL))
+			return false;
+		to = pfq_datum_at(program, words[i]);
+		mask |= 1U << to->index;
+	}
+	return !(len % sizeof(*words)) && words[0] == mask;
+}
+
+static bool datum_is_valid(struct pfq_verified *program, enum pfq_type type, u32 offset,
 			   struct pfq_error *err)
 {
 	const struct pfq_datum *datum;
@@ -114,6 +131,8 @@ static bool datum_is_valid(struct pfq_verified *program, enum pfq_type type, u32
 		return filter_is_valid(program, content, datum->len, err);
 	case PFQ_T_DEVICE:
 		return destination_is_valid(program, content);
+	case PFQ_T_DEVICES:
+		return devices_are_valid(program, content, datum->len);
 	case PFQ_T_IMPORT:
 		return import_is_valid(program, content);
 	default:
@@ -201,6 +220,8 @@ int pfq_verify(const struct pfq_code *code, size_t size, struct pfq_verified *ou
 	out->identity = identity_of(out);
 	out->only_steer_flow = out->insns->op == PFQ_OP_steer_flow &&
 			       out->insns->on_true == PFQ_EXIT_PASS;
+	if (out->insns->op == PFQ_OP_link && out->insns->on_true == PFQ_EXIT_PASS)
+		out->only_link = pfq_datum_at(out, out->insns->arg[0]);
 	return 0;
 }
 

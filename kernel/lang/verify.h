@@ -18,6 +18,7 @@ struct pfq_verified {
 	u32 data_len;
 	bool uses_host;
 	bool only_steer_flow;
+	const u32 *only_link;	/* its mask, if that is all that the program does */
 	u8 forwards;		/* 0, or one more than its highest destination */
 	u64 identity;		/* a hash of what it does */
 	u32 bpf_insns;

@@ -35,7 +35,8 @@ private:
 		return left_ != 0 && !stopping_.load(std::memory_order_relaxed);
 	}
 
-	void send(std::span<const std::uint8_t> frame, std::uint64_t captured_ns)
+	[[gnu::always_inline]] void send(std::span<const std::uint8_t> frame,
+					 std::uint64_t captured_ns)
 	{
 		const int result = pfq_send_at(socket_.get(), frame.data(), frame.size(),
 					       pacer_.due(frame.size(), captured_ns), 1, 0);

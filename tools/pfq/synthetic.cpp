@@ -136,20 +136,25 @@ void Synthetic::set_headers(std::uint32_t src, std::uint32_t dst)
 	store16(&frame_[checksum_], 0);
 	sum_ = sum_of(addresses, 2 * size) + (recipe_.tcp ? IPPROTO_TCP : IPPROTO_UDP) + carried +
 	       sum_of(transport + 2, (recipe_.tcp ? tcp : udp) - 2);
+	sum_ %= 0xffff;
 }
 
 void Synthetic::set_port(std::uint32_t port)
 {
-	const std::uint32_t checksum = checksum_of(sum_ + port);
+	const std::uint32_t sum = sum_ + port;
+	const std::uint32_t checksum = 0xffff - (sum >= 0xffff ? sum - 0xffff : sum);
+	std::uint8_t *frame = frame_.data();
 
-	store16(&frame_[transport_], port);
-	store16(&frame_[checksum_], recipe_.tcp && checksum == 0xffff ? 0 : checksum);
+	store16(frame + transport_, port);
+	store16(frame + checksum_, checksum == 0xffff && recipe_.tcp ? 0 : checksum);
 }
 
-void Synthetic::advance()
+[[gnu::flatten]] void Synthetic::advance()
 {
-	set_port(first_port + static_cast<std::uint32_t>(flow_));
+	const auto port = first_port + static_cast<std::uint32_t>(flow_);
+
 	flow_ = flow_ + 1 < recipe_.flows ? flow_ + 1 : 0;
+	set_port(port);
 }
 
 // Flows differ in their addresses first, and then in their source ports.

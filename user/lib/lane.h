@@ -9,21 +9,28 @@
 
 struct pfq_lane {
 	struct pfq_tx_control *control; /* the whole memory */
-	size_t size;
+	size_t half_size;
 	uint32_t number; /* the kernel's, which also counts the lanes that other processes added */
 	char device[sizeof(((struct pfq_source *)0)->device)];
 };
 
-static inline size_t pfq_lane_half_size(const struct pfq_lane *lane)
+/* For the smallest frames, which go fastest, a call to memcpy() costs as much as the copy. */
+static inline __attribute__((always_inline)) void pfq_lane_copy(uint8_t *to, const uint8_t *frame,
+								size_t len)
 {
-	return (lane->size - PFQ_TX_DATA) / 2;
+	if (len >= 32 && len <= 64) {
+		memcpy(to, frame, 32);
+		memcpy(to + len - 32, frame + len - 32, 32);
+	} else {
+		memcpy(to, frame, len);
+	}
 }
 
 /* False if the half is full. All state is in the shared memory, so a child can take over. */
-static inline bool pfq_lane_append(const struct pfq_lane *lane, const struct pfq_tx_packet *record,
-				   const void *frame)
+static inline __attribute__((always_inline)) bool
+pfq_lane_append(const struct pfq_lane *lane, const struct pfq_tx_packet *record, const void *frame)
 {
-	const size_t half_size = pfq_lane_half_size(lane);
+	const size_t half_size = lane->half_size;
 	const size_t size = (sizeof(*record) + record->len + PFQ_PACKET_ALIGN - 1) &
 			    ~(size_t)(PFQ_PACKET_ALIGN - 1);
 	__u64 head = __atomic_load_n(&lane->control->head, __ATOMIC_ACQUIRE);
@@ -36,7 +43,7 @@ static inline bool pfq_lane_append(const struct pfq_lane *lane, const struct pfq
 		if (fill + size > half_size)
 			return false;
 		memcpy(at, record, sizeof(*record));
-		memcpy(at + sizeof(*record), frame, record->len);
+		pfq_lane_copy(at + sizeof(*record), frame, record->len);
 	} while (!__atomic_compare_exchange_n(&lane->control->head, &head, head + size, false,
 					      __ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE));
 	return true;

@@ -31,7 +31,9 @@ static int offer_lane(void *context, void *memory, size_t size)
 
 	struct pfq_lane *lane = &socket->lanes[socket->nr_lanes++];
 
-	*lane = (struct pfq_lane){ .control = memory, .size = size, .number = (uint32_t)number };
+	*lane = (struct pfq_lane){ .control = memory,
+				   .half_size = (size - PFQ_TX_DATA) / 2,
+				   .number = (uint32_t)number };
 	memcpy(lane->device, adding->setup.device, sizeof(lane->device));
 	return 0;
 }
@@ -75,8 +77,7 @@ static bool has_tag(const uint8_t *frame)
 }
 
 /* The kernel checks all this again, but could only count the frame. */
-static __attribute__((cold)) int check_closely(const struct pfq_lane *lane, const void *frame,
-					       size_t len)
+static int check(const struct pfq_lane *lane, const void *frame, size_t len)
 {
 	const uint32_t error = __atomic_load_n(&lane->control->error, __ATOMIC_RELAXED);
 	const size_t mtu = __atomic_load_n(&lane->control->mtu, __ATOMIC_RELAXED);
@@ -104,32 +105,29 @@ static __attribute__((cold)) int check_closely(const struct pfq_lane *lane, cons
 	return 0;
 }
 
-static __attribute__((cold)) int wait_and_append(const struct pfq_socket *socket,
-						 const struct pfq_lane *lane,
-						 struct pfq_tx_packet record, const void *frame,
-						 bool may_wait)
+/* Whoever clears it wakes the thread, so the next frames need no system call. */
+static __attribute__((noinline)) int wake_thread(const struct pfq_socket *socket,
+						 const struct pfq_lane *lane)
 {
-	if (sizeof(record) + record.len > pfq_lane_half_size(lane))
-		return pfq_fail(
-			EMSGSIZE,
-			"a frame of %u bytes does not fit half of the lane; choose a larger one",
-			record.len);
-	do {
-		const int result =
-			control(socket, may_wait ? PFQ_TX_MAKE_ROOM : PFQ_TX_PUSH, lane->number);
-
-		if (result < 0 || pfq_lane_append(lane, &record, frame))
-			return result;
-	} while (may_wait);
-	return pfq_fail(EAGAIN, "the lane to %s is full", lane->device);
+	return __atomic_exchange_n(&lane->control->asleep, 0, __ATOMIC_RELAXED) ?
+		       control(socket, PFQ_TX_PUSH, lane->number) :
+		       0;
 }
 
-int pfq_send_at(struct pfq_socket *socket, const void *frame, size_t len, uint64_t time_ns,
-		uint32_t count, unsigned int flags)
+static int announce(const struct pfq_socket *socket, const struct pfq_lane *lane)
+{
+	return __atomic_load_n(&lane->control->asleep, __ATOMIC_SEQ_CST) ?
+		       wake_thread(socket, lane) :
+		       0;
+}
+
+static __attribute__((noinline)) int send_any(struct pfq_socket *socket, const void *frame,
+					      size_t len, uint64_t time_ns, uint32_t count,
+					      unsigned int flags)
 {
 	const struct pfq_tx_packet record = { time_ns, pfq_saturate(len), count };
+	const bool may_wait = !(flags & PFQ_SEND_NONBLOCK);
 	const struct pfq_lane *lane = socket->lanes;
-	int result = 0;
 
 	if (!socket->nr_lanes)
 		return pfq_fail(ENOTCONN, "the socket has nowhere to send; add a lane first");
@@ -137,17 +135,37 @@ int pfq_send_at(struct pfq_socket *socket, const void *frame, size_t len, uint64
 		return pfq_fail(EINVAL, "a count of 0, or a flag that this libpfq does not know");
 	if (socket->nr_lanes > 1)
 		lane += pfq_spread_pick(socket->spread, frame, record.len, socket->nr_lanes);
-	if (__atomic_load_n(&lane->control->error, __ATOMIC_RELAXED) || len > PFQ_MAX_TX_FRAME ||
-	    len - ETH_HLEN > __atomic_load_n(&lane->control->mtu, __ATOMIC_RELAXED))
-		result = check_closely(lane, frame, len);
-	if (result == 0 && !pfq_lane_append(lane, &record, frame))
-		result = wait_and_append(socket, lane, record, frame, !(flags & PFQ_SEND_NONBLOCK));
 
-	/* Whoever clears it wakes the thread, so the next frames need no system call. */
-	if (result == 0 && __atomic_load_n(&lane->control->asleep, __ATOMIC_SEQ_CST) &&
-	    __atomic_exchange_n(&lane->control->asleep, 0, __ATOMIC_RELAXED))
-		result = control(socket, PFQ_TX_PUSH, lane->number);
+	int result = check(lane, frame, len);
+
+	for (bool tried = false; result == 0; tried = true) {
+		if (pfq_lane_append(lane, &record, frame))
+			return announce(socket, lane);
+		if (sizeof(record) + len > lane->half_size)
+			return pfq_fail(EMSGSIZE,
+					"a frame of %zu bytes does not fit half of the lane; "
+					"choose a larger one",
+					len);
+		if (tried && !may_wait)
+			return pfq_fail(EAGAIN, "the lane to %s is full", lane->device);
+		result = control(socket, may_wait ? PFQ_TX_MAKE_ROOM : PFQ_TX_PUSH, lane->number);
+	}
 	return result;
+}
+
+/* A small frame for a lane with room needs no call, and so no stack frame. */
+int pfq_send_at(struct pfq_socket *socket, const void *frame, size_t len, uint64_t time_ns,
+		uint32_t count, unsigned int flags)
+{
+	const struct pfq_tx_packet record = { time_ns, (uint32_t)len, count };
+	const struct pfq_lane *lane = socket->lanes;
+
+	if (len >= 32 && len <= 64 && socket->nr_lanes == 1 && count &&
+	    flags <= PFQ_SEND_NONBLOCK &&
+	    !__atomic_load_n(&lane->control->error, __ATOMIC_RELAXED) &&
+	    pfq_lane_append(lane, &record, frame))
+		return announce(socket, lane);
+	return send_any(socket, frame, len, time_ns, count, flags);
 }
 
 int pfq_send(struct pfq_socket *socket, const void *frame, size_t len)

@@ -172,7 +172,7 @@ void pfq_close(struct pfq_socket *socket)
 	if (socket->rx)
 		munmap(socket->rx, socket->rx_size);
 	for (unsigned int i = 0; i < socket->nr_lanes; i++)
-		munmap(socket->lanes[i].control, socket->lanes[i].size);
+		munmap(socket->lanes[i].control, PFQ_TX_DATA + 2 * socket->lanes[i].half_size);
 	pfq_spread_destroy(socket->spread);
 	free(socket);
 }

@@ -54,6 +54,7 @@ struct pfq_insn {
  *   VIDS		a bit for each VLAN id, likewise
  *   IMPORT		struct pfq_import
  *   DEVICE		struct pfq_destination
+ *   DEVICES		__u32s: a bit for each one's index, then the offset of each DEVICE
  */
 struct pfq_datum {
 	__u32 len;		/* of what follows */

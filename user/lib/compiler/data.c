@@ -102,6 +102,8 @@ uint32_t pfq_data_add(struct pfq_data *data, const struct pfq_node *call, uint32
 		break;
 	case PFQ_T_DEVICE:
 		return pfq_data_destination(data, value);
+	case PFQ_T_DEVICES:
+		return pfq_data_destinations(data, value);
 	case PFQ_T_MAC:
 		convert_mac(data, value);
 		break;
@@ -136,39 +138,4 @@ uint32_t pfq_data_import(struct pfq_data *data, const struct pfq_node *call)
 	import->result = function->signature.result;
 	memcpy(import->arg, function->signature.arg, sizeof(import->arg));
 	return data->imports[index].offset;
-}
-
-static bool can_name_a_device(const char *name)
-{
-	const size_t most = sizeof(((struct pfq_destination *)0)->device) - 1;
-	size_t len = 0;
-
-	while (len <= most && (unsigned char)name[len] > ' ' && !strchr("/:\x7f", name[len]))
-		len++;
-	return len && len <= most && !name[len];
-}
-
-uint32_t pfq_data_destination(struct pfq_data *data, const struct pfq_node *name)
-{
-	uint32_t index = 0;
-
-	pfq_node_expect(data->compiler, name, PFQ_T_DEVICE);
-	if (!can_name_a_device(name->string))
-		pfq_reject(data->compiler, name->token,
-			   "this is not a device's name, such as \"eth1\"");
-	for (; index < PFQ_MAX_DESTINATIONS && data->destinations[index].device; index++)
-		if (strcmp(data->destinations[index].device, name->string) == 0)
-			return data->destinations[index].offset;
-	if (index == PFQ_MAX_DESTINATIONS)
-		pfq_reject(data->compiler, name->token,
-			   "the program forwards to more than the limit of %d devices",
-			   PFQ_MAX_DESTINATIONS);
-	data->destinations[index].device = name->string;
-	data->destinations[index].offset = data->len;
-
-	struct pfq_destination *destination = pfq_data_new(data, name, sizeof(*destination));
-
-	snprintf(destination->device, sizeof(destination->device), "%s", name->string);
-	destination->index = index;
-	return data->destinations[index].offset;
 }

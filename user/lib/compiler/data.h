@@ -27,6 +27,7 @@ uint32_t pfq_data_add(struct pfq_data *data, const struct pfq_node *call, uint32
 		      enum pfq_type type);
 uint32_t pfq_data_import(struct pfq_data *data, const struct pfq_node *call);
 uint32_t pfq_data_destination(struct pfq_data *data, const struct pfq_node *name);
+uint32_t pfq_data_destinations(struct pfq_data *data, const struct pfq_node *list);
 
 void pfq_data_write(const struct pfq_data *data, uint8_t *to);
 

@@ -150,10 +150,10 @@ static uint16_t generate_xor(struct generator *g, const struct pfq_node *node, u
 	return generate(g, node->args[0], odd, even);
 }
 
-static uint16_t emit_send(struct generator *g, enum pfq_op op, const struct pfq_node *device,
-			  uint16_t next)
+static uint16_t emit_forward(struct generator *g, const struct pfq_node *device, uint16_t next)
 {
-	return emit_step(g, device, op, pfq_data_destination(&g->data, device), 0, next);
+	return emit_step(g, device, PFQ_OP_forward, pfq_data_destination(&g->data, device), 0,
+			 next);
 }
 
 static uint16_t generate_form(struct generator *g, const struct pfq_node *node, uint16_t yes,
@@ -188,16 +188,12 @@ static uint16_t generate_form(struct generator *g, const struct pfq_node *node, 
 				 generate(g, arg[1], yes, no));
 	case FORM_detour:
 		return emit_step(g, node, PFQ_OP_kernel, 0, 0, no);
-	case FORM_link:
-		for (uint32_t i = arg[0]->nr_args; i > 0; i--)
-			yes = emit_send(g, PFQ_OP_forward_on, arg[0]->args[i - 1], yes);
-		return yes;
 	case FORM_bridge:
-		return emit_send(g, PFQ_OP_forward, arg[0], no);
+		return emit_forward(g, arg[0], no);
 	case FORM_tee:
-		return emit_send(g, PFQ_OP_forward, arg[0], generate(g, arg[1], yes, no));
+		return emit_forward(g, arg[0], generate(g, arg[1], yes, no));
 	case FORM_tap:
-		return generate(g, arg[1], yes, emit_send(g, PFQ_OP_forward, arg[0], no));
+		return generate(g, arg[1], yes, emit_forward(g, arg[0], no));
 	case FORM_inv:
 		return generate_attempt(g, node, no, yes);
 	case FORM_par:
