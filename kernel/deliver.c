@@ -133,6 +133,10 @@ static noinline void pass_to_egress(struct pfq_outbox *outbox, struct pfq_target
 	const struct pfq_copy *copy;
 
 	for (copy = target->copies; copy; copy = copy->next) {
+		if (pfq_is_own_forward(outbox->batch, copy->index)) {
+			pfq_count(&target->filtered, 1);
+			continue;
+		}
 		pfq_count(&target->delivered, 1);
 		pfq_count(&target->bytes, copy->frame->len);
 		pfq_forward_ask(target->socket->egress, outbox->batch, copy->index);

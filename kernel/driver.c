@@ -35,6 +35,15 @@ static __always_inline struct poll *current_poll(void)
 	return likely(!in_hardirq()) ? this_cpu_read(active_poll) : NULL;
 }
 
+/* GRO rewrites and steals from an skb, and leaves it to its caller that no clone shares that. */
+static gro_result_t give_to_gro(struct napi_struct *napi, struct sk_buff *skb)
+{
+	if (likely(!skb_unclone(skb, GFP_ATOMIC)))
+		return napi_gro_receive(napi, skb);
+	netif_receive_skb(skb);
+	return GRO_NORMAL;
+}
+
 static void give_to_host(struct poll *poll, unsigned int index)
 {
 	struct sk_buff *skb = poll->batch.skb[index];
@@ -44,7 +53,7 @@ static void give_to_host(struct poll *poll, unsigned int index)
 	if (poll->skip_gro & BIT_ULL(index))
 		netif_receive_skb(skb);
 	else
-		napi_gro_receive(poll->napi, skb);
+		give_to_gro(poll->napi, skb);
 }
 
 static __always_inline bool is_for_host(const struct pfq_batch *batch, u64 to_host, bool exclusive,
@@ -247,7 +256,7 @@ static noinline bool capture_alone(struct sk_buff *skb)
 static noinline gro_result_t gro_receive_unbatched(struct napi_struct *napi, struct sk_buff *skb)
 {
 	skb_mark_napi_id(skb, napi);
-	return capture_alone(skb) ? napi_gro_receive(napi, skb) : GRO_CONSUMED;
+	return capture_alone(skb) ? give_to_gro(napi, skb) : GRO_CONSUMED;
 }
 
 static noinline gro_result_t gro_receive_batched(struct poll *poll, struct sk_buff *skb)

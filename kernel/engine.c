@@ -52,12 +52,9 @@ static noinline bool has_sender(const struct pfq_group *group, const struct sk_b
 {
 	unsigned int seat, count = READ_ONCE(group->seats_used);
 
-	for (seat = 0; seat < count; seat++) {
-		struct pfq_target __percpu *targets = READ_ONCE(group->seats[seat]);
-
-		if (targets && pfq_iif_sent_by(this_cpu_ptr(targets)->socket->id) == skb->skb_iif)
+	for (seat = 0; seat < count; seat++)
+		if (READ_ONCE(group->senders[seat]) == skb->skb_iif)
 			return true;
-	}
 	return false;
 }
 

@@ -7,6 +7,7 @@
 #include "forward.h"
 
 #include <linux/slab.h>
+#include <net/ip.h>
 #include <net/sch_generic.h>
 
 #include "pool.h"
@@ -90,18 +91,29 @@ static __always_inline void turn_round(struct sk_buff *skb)
 	skb_forward_csum(skb);
 	if (unlikely(skb->_skb_refdst | skb_get_nfct(skb) | skb_has_extensions(skb)))
 		skb_scrub_packet(skb, false);
-	skb_clear_tstamp(skb);
+	skb_set_delivery_time(skb, 0, 0);
 	skb->pkt_type = PACKET_HOST;
 	skb->skb_iif = PFQ_IIF_FORWARDED;
 }
 
-/* Offloads look for the IP header, behind any tags that are in the frame. */
-static void find_network_header(struct sk_buff *skb)
+/*
+ * Offloads look for the IP header, behind any tags that are in the frame, and for
+ * the next one, which a sniffer's clone of an outgoing frame has lost.
+ */
+static void find_headers(struct sk_buff *skb)
 {
 	int depth = ETH_HLEN;
+	__be16 protocol = __vlan_get_protocol(skb, skb->protocol, &depth);
 
-	__vlan_get_protocol(skb, skb->protocol, &depth);
 	skb_set_network_header(skb, min_t(int, depth, skb_headlen(skb)));
+	if (skb->ip_summed != CHECKSUM_PARTIAL)
+		return;
+	if (!skb->encapsulation)
+		skb_set_transport_header(skb, skb_checksum_start_offset(skb));
+	else if (skb_transport_offset(skb) <= depth &&
+		 skb_headlen(skb) >= depth + sizeof(struct ipv6hdr))
+		skb_set_transport_header(skb, depth + (protocol == htons(ETH_P_IP) ?
+						       ip_hdrlen(skb) : sizeof(struct ipv6hdr)));
 }
 
 static bool fits(const struct net_device *dev, const struct sk_buff *skb)
@@ -134,7 +146,7 @@ static noinline void add_with_care(struct run *run, struct sk_buff *skb)
 {
 	if (!run->dev)
 		return fail(skb, &run->tally->link_down);
-	find_network_header(skb);
+	find_headers(skb);
 	if (!fits(run->dev, skb))
 		return fail(skb, &run->tally->bad_length);
 	if (skb_is_gso(skb)) {
@@ -252,15 +264,12 @@ static void defer(struct pfq_outlet *outlet, struct sk_buff *skb)
 	tasklet_schedule(&outlet->tasklet);
 }
 
-/* A frame that PFQ forwarded is not forwarded again on its way out, or it might never stop. */
 void pfq_forward_defer(struct pfq_outlet *outlet, const struct pfq_batch *batch, unsigned int index)
 {
-	struct sk_buff *skb = batch->skb[index];
-
 	if (!pfq_dev_is_ethernet(batch->port->dev))
 		fail(NULL, &this_cpu_ptr(outlet->tallies)->dropped);
-	else if (!batch->outgoing || skb->skb_iif != PFQ_IIF_FORWARDED)
-		defer(outlet, skb);
+	else if (!pfq_is_own_forward(batch, index))
+		defer(outlet, batch->skb[index]);
 }
 
 struct pfq_outlet *pfq_outlet_create(struct net *net, const char *device,

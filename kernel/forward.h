@@ -36,6 +36,12 @@ void pfq_outlet_destroy(struct pfq_outlet *outlet);
  */
 DECLARE_PER_CPU(bool, pfq_forwarding);
 
+/* A frame that PFQ forwarded is not forwarded again on its way out, or it might never stop. */
+static inline bool pfq_is_own_forward(const struct pfq_batch *batch, unsigned int index)
+{
+	return batch->outgoing && batch->skb[index]->skb_iif == PFQ_IIF_FORWARDED;
+}
+
 void pfq_forward_defer(struct pfq_outlet *outlet, const struct pfq_batch *batch,
 		       unsigned int index);
 

@@ -116,9 +116,20 @@ bool pfq_group_is_exclusive(const struct pfq_group *group)
 	       pfq_program_uses_host(pfq_config_dereference(group->program));
 }
 
+u64 pfq_group_egress_classes(const struct pfq_group *group)
+{
+	const struct pfq_member *member;
+	u64 classes = 0;
+
+	list_for_each_entry(member, &group->members, group_node)
+		if (member->socket->egress)
+			classes |= member->classes;
+	return classes;
+}
+
 static bool is_privileged(const struct pfq_group *group)
 {
-	return pfq_group_is_exclusive(group) ||
+	return pfq_group_is_exclusive(group) || pfq_group_egress_classes(group) ||
 	       pfq_program_forwards(pfq_config_dereference(group->program));
 }
 

@@ -25,6 +25,7 @@ struct pfq_group {
 	bool lapsed;		/* it would be exclusive or forward, but no member may let it */
 	struct pfq_roster *rosters[PFQ_CLASSES];		/* kept until the group ends */
 	struct pfq_target __percpu *seats[PFQ_MAX_MEMBERS];	/* emptied after a grace period */
+	int senders[PFQ_MAX_MEMBERS];				/* each seat's pfq_iif_sent_by() */
 	unsigned int seats_used;				/* no later one ever was */
 	struct pfq_shared shared;
 
@@ -49,6 +50,9 @@ struct pfq_group *pfq_group_create(const struct pfq_socket *creator,
 void pfq_group_destroy(struct pfq_group *group);
 
 bool pfq_group_is_exclusive(const struct pfq_group *group);
+
+/* The classes that have an egress socket. */
+u64 pfq_group_egress_classes(const struct pfq_group *group);
 int pfq_group_may_change(const struct pfq_group *group, const struct pfq_socket *socket,
 			 struct pfq_error *err);
 

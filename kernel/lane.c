@@ -8,6 +8,7 @@
 
 #include <linux/etherdevice.h>
 #include <linux/poll.h>
+#include <net/sock.h>
 
 #include "pool.h"
 #include "skb.h"
@@ -17,7 +18,8 @@
 #define WORTH_SLEEPING	(5 * NSEC_PER_USEC)
 #define FIRST_PAUSE	(10 * NSEC_PER_USEC)
 #define LONGEST_PAUSE	NSEC_PER_MSEC
-#define BACKLOG_ROOM	128
+#define MAX_BACKLOG	128
+#define MAX_IN_FLIGHT	SZ_128K
 
 void pfq_lane_init(struct pfq_lane *lane, struct pfq_queue *queue)
 {
@@ -229,21 +231,24 @@ static ktime_t build_batch(struct pfq_lane *lane, struct net_device *dev)
 }
 
 /*
- * A virtual device is never busy, and what it cannot pass on is lost. Most pass
- * frames to this CPU's backlog, so wait while that has fallen behind.
+ * A virtual device is never busy, and the qdisc or backlog behind it drops what it
+ * cannot hold. So, as for any socket, only so much may be on its way. Loopback
+ * disowns a frame at once, and passes it to this CPU's backlog.
  */
 static unsigned int push_to_virtual(struct pfq_lane *lane, u16 queue)
 {
 	const struct softnet_data *backlog = this_cpu_ptr(&softnet_data);
+	struct sock *owner = lane->account->sk;
 	unsigned int i;
 
-	if (skb_queue_len_lockless(&backlog->input_pkt_queue) > BACKLOG_ROOM)
+	if (skb_queue_len_lockless(&backlog->input_pkt_queue) > MAX_BACKLOG)
 		return 0;
-	for (i = lane->first; i < lane->count; i++) {
+	for (i = lane->first; i < lane->count && sk_wmem_alloc_get(owner) < MAX_IN_FLIGHT; i++) {
+		skb_set_owner_w(lane->skbs[i], owner);
 		skb_record_rx_queue(lane->skbs[i], queue);
 		pfq_wire_enqueue(lane->skbs[i], &lane->tally);
 	}
-	return lane->count - lane->first;
+	return i - lane->first;
 }
 
 /* Returns whether the device took them all. A qdisc would drop, so a NIC's is passed by. */
@@ -257,7 +262,7 @@ static bool push(struct pfq_lane *lane, struct net_device *dev)
 	if (lane->first == lane->count)
 		return true;
 	queue = lane->hw_queue % READ_ONCE(dev->real_num_tx_queues);
-	if (dev->priv_flags & IFF_NO_QUEUE)
+	if (lane->account)
 		pushed = push_to_virtual(lane, queue);
 	else
 		pushed = pfq_wire_burst(dev, queue, lane->skbs + lane->first,

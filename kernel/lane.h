@@ -18,6 +18,7 @@ struct pfq_lane {
 	struct pfq_wire wire;
 	u32 hw_queue;			/* modulo the device's number of them */
 	int iif;
+	struct socket *account;		/* for a virtual device: the owner of the skbs in flight */
 	wait_queue_head_t *senders;	/* woken when @taken or @finished grows */
 
 	struct mutex lock;		/* guards the rest, which only its holder writes */

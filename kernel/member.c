@@ -64,6 +64,7 @@ static int take_seat(struct pfq_member *member, struct pfq_error *err)
 				  "group %u already has %u members that receive; start a second group",
 				  group->id, PFQ_MAX_MEMBERS);
 	member->seat = seat;
+	WRITE_ONCE(group->senders[seat], pfq_iif_sent_by(member->socket->id));
 	WRITE_ONCE(group->seats_used, max(group->seats_used, seat + 1U));
 	count_packet_clock(member, 1);
 
@@ -111,6 +112,11 @@ int pfq_member_set(struct pfq_member *member, u64 classes, u32 weight, struct pf
 	if (weight > PFQ_MAX_WEIGHT)
 		return pfq_refuse(err, -EINVAL, "a weight of %u is impossible; choose from 1 to %u",
 				  weight, PFQ_MAX_WEIGHT);
+	if (classes & pfq_group_egress_classes(member->group) & RECEIVING_CLASSES &&
+	    !pfq_socket_is_admin(member->socket))
+		return pfq_refuse(err, -EPERM,
+				  "group %u forwards that class, and taking a share of it needs CAP_NET_ADMIN; choose another class",
+				  member->group->id);
 	ret = make_rosters(member->group, classes & RECEIVING_CLASSES);
 	if (!ret && member->seat < 0 && classes & RECEIVING_CLASSES)
 		ret = take_seat(member, err);
@@ -123,8 +129,10 @@ static void release(struct pfq_retired *retired)
 {
 	struct pfq_member *member = container_of(retired, struct pfq_member, retired);
 
-	if (member->seat >= 0)
+	if (member->seat >= 0) {
 		WRITE_ONCE(member->group->seats[member->seat], NULL);
+		WRITE_ONCE(member->group->senders[member->seat], 0);
+	}
 	kfree(member);
 }
 

@@ -114,9 +114,29 @@ static void end_thread(struct pfq_lane *lane)
 static void free_lane(struct pfq_lane *lane)
 {
 	end_thread(lane);
+	if (lane->account)
+		sock_release(lane->account);
 	pfq_buffers_release(&lane->buffers);
 	pfq_queue_unpin(lane->queue);
 	kfree(lane);
+}
+
+/* The account is not a kernel socket, which would not hold the namespace for its last skbs. */
+static int suit_to_device(struct pfq_lane *lane, const struct pfq_req_tx_setup *setup,
+			  struct pfq_error *err)
+{
+	const struct net_device *dev = pfq_config_dereference(lane->wire.dev);
+	int ret;
+
+	if (setup->queue >= dev->real_num_tx_queues)
+		return pfq_refuse(err, -EINVAL,
+				  "%s has no transmit queue %u, only 0 to %u; 'ethtool -L' changes their number",
+				  dev->name, setup->queue, dev->real_num_tx_queues - 1);
+	if (!(dev->priv_flags & IFF_NO_QUEUE))
+		return 0;
+	ret = __sock_create(dev_net(dev), PF_INET, SOCK_DGRAM, 0, &lane->account, 0);
+	return ret ? pfq_refuse(err, ret, "sending on %s takes a UDP socket, and none can be made",
+				dev->name) : 0;
 }
 
 /* With no queue named, lanes and sockets take the device's queues in turn. */
@@ -125,21 +145,16 @@ static int publish(struct pfq_lane *lane, struct pfq_socket *socket,
 {
 	bool one_queue = setup->flags & PFQ_LANE_ONE_QUEUE;
 	unsigned int number = socket->nr_lanes;
-	const struct net_device *dev;
 	int ret;
 
 	if (number == PFQ_MAX_LANES)
 		return pfq_refuse(err, -ENOSPC, "the socket already has %u lanes; open another",
 				  PFQ_MAX_LANES);
-	ret = pfq_wire_attach(&lane->wire, socket->net, setup->device, err);
-	if (ret)
-		return ret;
-	dev = pfq_config_dereference(lane->wire.dev);
-	if (one_queue && setup->queue >= dev->real_num_tx_queues) {
+	ret = pfq_wire_attach(&lane->wire, socket->net, setup->device, err) ?:
+	      suit_to_device(lane, setup, err);
+	if (ret) {
 		pfq_wire_detach(&lane->wire);
-		return pfq_refuse(err, -EINVAL,
-				  "%s has no transmit queue %u, only 0 to %u; 'ethtool -L' changes their number",
-				  dev->name, setup->queue, dev->real_num_tx_queues - 1);
+		return ret;
 	}
 	lane->hw_queue = one_queue ? setup->queue : socket->id + number;
 	socket->lanes[number] = lane;

@@ -70,7 +70,7 @@ unsigned int pfq_wire_burst(struct net_device *dev, u16 queue, struct sk_buff **
 	unsigned int i;
 
 	HARD_TX_LOCK(dev, txq, smp_processor_id());
-	for (i = 0; i < count && !netif_xmit_frozen_or_drv_stopped(txq); i++) {
+	for (i = 0; i < count && !netif_xmit_frozen_or_stopped(txq); i++) {
 		struct sk_buff *skb = skbs[i];
 		u16 mapping = skb->queue_mapping;
 		u32 len = skb->len;

@@ -44,7 +44,10 @@ static inline struct net_device *pfq_wire_if_up(const struct pfq_wire *wire)
 {
 	struct net_device *dev = rcu_dereference(wire->dev);
 
-	return dev && netif_running(dev) && netif_carrier_ok(dev) ? dev : NULL;
+	/* It is "running" from before its driver opens it, and "up" until after that closes it. */
+	if (!dev || !netif_running(dev) || !(READ_ONCE(dev->flags) & IFF_UP))
+		return NULL;
+	return netif_carrier_ok(dev) ? dev : NULL;
 }
 
 /* @protocol is the one in the frame's Ethernet header. */

@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
 
+#include <boost/json/parse.hpp>
+
 std::vector<Captured> collect(pfq::socket &socket, std::size_t count)
 {
 	std::vector<Captured> all;
@@ -81,6 +83,11 @@ std::uint64_t proc_sum(const std::string &table, const std::string &column)
 	for (const Row &row : proc_table(table))
 		sum += std::stoull(row.at(column));
 	return sum;
+}
+
+boost::json::object last_json_line(const std::string &out)
+{
+	return boost::json::parse(out.substr(out.rfind('\n', out.size() - 2) + 1)).as_object();
 }
 
 unsigned promiscuity(const std::string &device)

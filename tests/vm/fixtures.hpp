@@ -4,6 +4,8 @@
 #include <gmock/gmock.h>
 #include <pfq/pfq.hpp>
 
+#include <boost/json/object.hpp>
+
 #include <map>
 
 #include "captures.hpp"
@@ -35,6 +37,8 @@ std::vector<Bytes> many_flows(std::uint32_t count);
 std::string refusal(const std::function<void()> &action);
 
 std::uint64_t proc_sum(const std::string &table, const std::string &column);
+
+boost::json::object last_json_line(const std::string &out);
 
 unsigned promiscuity(const std::string &device);
 

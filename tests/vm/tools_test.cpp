@@ -13,11 +13,6 @@ namespace {
 
 using Tools = Veth;
 
-json::object last_line(const std::string &out)
-{
-	return json::parse(out.substr(out.rfind('\n', out.size() - 2) + 1)).as_object();
-}
-
 void await_seen(std::uint64_t count)
 {
 	ASSERT_TRUE(eventually([&] { return proc_sum("groups", "seen") == count; }));
@@ -37,7 +32,7 @@ TEST_F(Tools, CaptureSplitsFlowsAmongPinnedThreadsAndReportsRatesAndTotals)
 		  "4\n");
 
 	const Result result = capture.stop(SIGINT);
-	const json::object totals = last_line(result.out);
+	const json::object totals = last_json_line(result.out);
 
 	EXPECT_EQ(result.status, 0);
 	EXPECT_EQ(totals.at("packets"), 1000);
@@ -86,7 +81,7 @@ TEST_F(Tools, CaptureSnapsFiltersAndWritesToStandardOutput)
 
 TEST_F(Tools, CaptureEndsAfterItsDurationOrWithAnErrorThatNamesTheCause)
 {
-	EXPECT_EQ(last_line(sh("pfq capture -i any -d 0.2 --json")).at("final"), true);
+	EXPECT_EQ(last_json_line(sh("pfq capture -i any -d 0.2 --json")).at("final"), true);
 	EXPECT_THAT(run("pfq capture -i near -w /dev/full").err,
 		    HasSubstr("cannot write /dev/full: No space left"));
 	EXPECT_THAT(run("pfq capture -i near --cpus 9").err, HasSubstr("CPU 9 is absent"));

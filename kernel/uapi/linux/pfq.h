@@ -307,9 +307,8 @@ struct pfq_req_member {
 
 /*
  * The next four change a group. The socket must be a member, and opened by the
- * creator's user or with CAP_NET_ADMIN; for a group that is exclusive or whose
- * program forwards, only the latter. Once they return, no packet is still being
- * handled the old way.
+ * creator's user or with CAP_NET_ADMIN; for a group that is exclusive or forwards,
+ * only the latter. Once they return, no packet is still being handled the old way.
  */
 struct pfq_req_bind {
 	struct pfq_request request;

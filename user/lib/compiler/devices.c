@@ -47,8 +47,9 @@ uint32_t pfq_data_destinations(struct pfq_data *data, const struct pfq_node *lis
 {
 	uint32_t mask = 0;
 
-	for (uint32_t i = 0; i < list->nr_args; i++)
-		mask |= 1U << index_of(data, list->args[i]);
+	/* Last first, as all code is generated. */
+	for (uint32_t i = list->nr_args; i > 0; i--)
+		mask |= 1U << index_of(data, list->args[i - 1]);
 
 	const uint32_t offset = data->len;
 	uint32_t *word =
