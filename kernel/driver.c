@@ -379,3 +379,11 @@ void pfq_napi_consume_skb(struct sk_buff *skb, int budget)
 		napi_consume_skb(skb, budget);
 }
 EXPORT_SYMBOL_GPL(pfq_napi_consume_skb);
+
+bool pfq_driver_reclaim(struct sk_buff *skb)
+{
+	if (!skb || skb->skb_iif >= 0 || skb_shared(skb))
+		return false;
+	pfq_pool_put_any(skb);
+	return true;
+}

@@ -17,6 +17,9 @@ static inline bool pfq_driver_has_seen(const struct pfq_port *port, const struct
 	       dev_get_by_napi_id(skb->napi_id) == port->dev;
 }
 
+/* For a driver's dev_kfree_skb_any(). Returns whether the skb was PFQ's, and has been taken. */
+bool pfq_driver_reclaim(struct sk_buff *skb);
+
 bool pfq_driver_is_rebuilt(const struct net_device *dev);
 
 /* What pfq-omatic puts in place of the kernel's functions of the same names. */

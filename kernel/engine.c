@@ -33,7 +33,7 @@ struct engine {
 	u8 heads[PFQ_BATCH_MAX][PFQ_REBUILT_HEAD];
 };
 
-static DEFINE_PER_CPU_READ_MOSTLY(struct engine *, engines);
+static DEFINE_PER_CPU(struct engine *, engines);
 
 static noinline void set_outlets(struct stage *stage, const struct pfq_program *program,
 				 const struct net_device *dev)
@@ -73,7 +73,8 @@ static struct stage *set_stages(struct engine *engine, struct pfq_batch *batch)
 		if (!(group->direction & direction) || !pfq_feed_takes_queue(feed, batch->queue) ||
 		    READ_ONCE(group->paused))
 			continue;
-		if (batch->outgoing && batch->skb[0]->skb_iif < 0 && has_sender(group, batch->skb[0]))
+		if (batch->outgoing && batch->skb[0]->skb_iif < 0 &&
+		    has_sender(group, batch->skb[0]))
 			continue;
 		program = rcu_dereference(group->program);
 		stage->rules_host =

@@ -78,8 +78,9 @@ static u16 pick_queue(struct net_device *dev, struct sk_buff *skb)
 	const struct net_device_ops *ops = dev->netdev_ops;
 
 	skb->sender_cpu = smp_processor_id() + 1;
-	return netdev_cap_txqueue(dev, ops->ndo_select_queue ? ops->ndo_select_queue(dev, skb, NULL) :
-				  netdev_pick_tx(dev, skb, NULL));
+	if (ops->ndo_select_queue)
+		return netdev_cap_txqueue(dev, ops->ndo_select_queue(dev, skb, NULL));
+	return netdev_cap_txqueue(dev, netdev_pick_tx(dev, skb, NULL));
 }
 
 /* Makes a captured skb the frame of the wire again, with no ties to where it came from. */

@@ -214,12 +214,12 @@ static ktime_t build_batch(struct pfq_lane *lane, struct net_device *dev)
 	lane->first = 0;
 	lane->count = 0;
 	for (i = 0; i < PFQ_BATCH_MAX && bytes < BATCH_BYTES && has_record(lane); i++) {
-		u64 due = lane->record.time_ns;
+		u64 due = min_t(u64, lane->record.time_ns, PFQ_LANE_IDLE - 1);
 
 		if (due > now) {
 			now = ktime_get_ns();
 			if (due > now)
-				return due - now < WORTH_SLEEPING ? 0 : min_t(u64, due, KTIME_MAX - 1);
+				return due - now < WORTH_SLEEPING ? 0 : due;
 		}
 		bytes += lane->record.len;
 		if (unlikely(!dev))

@@ -58,6 +58,28 @@ struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, un
 	return skb;
 }
 
+/* After CPU hot-unplug this runs on another CPU than the list's own. */
+static void take_returned(struct tasklet_struct *tasklet)
+{
+	struct pfq_pool *from = from_tasklet(from, tasklet, tasklet);
+	struct pfq_pool *pool = this_cpu_ptr(&pfq_pools);
+	struct sk_buff *skb, *next;
+
+	llist_for_each_entry_safe(skb, next, llist_del_all(&from->returned), ll_node) {
+		skb_mark_not_on_list(skb);
+		pfq_pool_put(pool, skb);
+	}
+}
+
+void pfq_pool_put_any(struct sk_buff *skb)
+{
+	struct pfq_pool *pool = get_cpu_ptr(&pfq_pools);
+
+	if (llist_add(&skb->ll_node, &pool->returned))
+		tasklet_schedule(&pool->tasklet);
+	put_cpu_ptr(&pfq_pools);
+}
+
 size_t pfq_pool_size(void)
 {
 	return pool_size * (sizeof(struct sk_buff *) + SKB_DATA_ALIGN(sizeof(struct sk_buff)));
@@ -113,6 +135,7 @@ int __init pfq_pool_init(void)
 	for_each_possible_cpu(cpu) {
 		struct pfq_pool *pool = per_cpu_ptr(&pfq_pools, cpu);
 
+		tasklet_setup(&pool->tasklet, take_returned);
 		pool->size = pool_size;
 		pool->skbs = kvmalloc_node(pool_size * sizeof(*pool->skbs), GFP_KERNEL,
 					   cpu_to_node(cpu));
@@ -135,6 +158,8 @@ void pfq_pool_exit(void)
 {
 	int cpu;
 
+	for_each_possible_cpu(cpu)
+		tasklet_kill(&per_cpu(pfq_pools, cpu).tasklet);
 	for_each_possible_cpu(cpu) {
 		struct pfq_pool *pool = per_cpu_ptr(&pfq_pools, cpu);
 

@@ -2,6 +2,7 @@
 #ifndef _PFQ_POOL_H
 #define _PFQ_POOL_H
 
+#include <linux/interrupt.h>
 #include <linux/skbuff.h>
 
 #include "counter.h"
@@ -16,6 +17,8 @@ struct pfq_pool {
 	unsigned int size;
 	u64 hits, misses;
 	u8 *small;		/* the unused end of a page of small buffers */
+	struct llist_head returned;	/* from where the pool cannot be used */
+	struct tasklet_struct tasklet;
 };
 
 DECLARE_PER_CPU(struct pfq_pool, pfq_pools);
@@ -46,6 +49,9 @@ static __always_inline void pfq_pool_put(struct pfq_pool *pool, struct sk_buff *
 	skb_free_frag(skb->head);
 	pool->skbs[pool->count++] = skb;
 }
+
+/* As pfq_pool_put() on an unshared skb, from any context. */
+void pfq_pool_put_any(struct sk_buff *skb);
 
 /* If this is true, pfq_pool_build() may be called once. */
 static inline bool pfq_pool_has_spare(struct pfq_pool *pool)

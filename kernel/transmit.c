@@ -33,7 +33,8 @@ static void doze(struct pfq_lane *lane, ktime_t until)
 	WRITE_ONCE(lane->control->asleep, idle);
 	/* Its barrier pairs with the sender's exchange: that sees @asleep, or we see the fill. */
 	set_current_state(TASK_INTERRUPTIBLE);
-	if (!READ_ONCE(lane->kicked) && !kthread_should_stop() && !(idle && pfq_lane_has_fill(lane)))
+	if (!READ_ONCE(lane->kicked) && !kthread_should_stop() &&
+	    !(idle && pfq_lane_has_fill(lane)))
 		sleep_until(until);
 	__set_current_state(TASK_RUNNING);
 	WRITE_ONCE(lane->control->asleep, 0);
@@ -70,8 +71,8 @@ static void kick(struct pfq_lane *lane)
 static int check_cpu(const struct pfq_socket *socket, u32 cpu, struct pfq_error *err)
 {
 	if (cpu >= nr_cpu_ids || !cpu_online(cpu))
-		return pfq_refuse(err, -EINVAL, "there is no CPU %u; 'lscpu' shows which are online",
-				  cpu);
+		return pfq_refuse(err, -EINVAL,
+				  "there is no CPU %u; 'lscpu' shows which are online", cpu);
 	if (!cpumask_test_cpu(cpu, current->cpus_ptr) &&
 	    !file_ns_capable(socket->file, &init_user_ns, CAP_SYS_NICE))
 		return pfq_refuse(err, -EPERM,
@@ -81,7 +82,7 @@ static int check_cpu(const struct pfq_socket *socket, u32 cpu, struct pfq_error 
 }
 
 static int make_thread(struct pfq_lane *lane, const struct pfq_socket *socket,
-			const struct pfq_req_tx_setup *setup, struct pfq_error *err)
+		       const struct pfq_req_tx_setup *setup, struct pfq_error *err)
 {
 	bool pinned = setup->flags & PFQ_LANE_PINNED;
 	int ret = pinned ? check_cpu(socket, setup->cpu, err) : 0;
@@ -170,7 +171,8 @@ static int check_setup(const struct pfq_req_tx_setup *setup, struct pfq_error *e
 
 	if (flags & ~(PFQ_LANE_THREAD | PFQ_LANE_PINNED | PFQ_LANE_ONE_QUEUE) || setup->reserved ||
 	    (setup->queue && !(flags & PFQ_LANE_ONE_QUEUE)))
-		return pfq_refuse(err, -EINVAL, "a lane has a field that this module does not know");
+		return pfq_refuse(err, -EINVAL,
+				  "a lane has a field that this module does not know");
 	if ((setup->cpu && !(flags & PFQ_LANE_PINNED)) ||
 	    (flags & PFQ_LANE_PINNED && !(flags & PFQ_LANE_THREAD)))
 		return pfq_refuse(err, -EINVAL,

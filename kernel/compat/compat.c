@@ -23,3 +23,19 @@ struct sk_buff *pfq___napi_alloc_skb(struct napi_struct *napi, unsigned int len,
 }
 EXPORT_SYMBOL_GPL(pfq___napi_alloc_skb);
 #endif
+
+#ifdef PFQ_HAVE_KFREE_SKB_ANY_REASON
+void pfq_dev_kfree_skb_any_reason(struct sk_buff *skb, enum skb_drop_reason reason)
+{
+	if (!pfq_driver_reclaim(skb))
+		dev_kfree_skb_any_reason(skb, reason);
+}
+EXPORT_SYMBOL_GPL(pfq_dev_kfree_skb_any_reason);
+#else
+void pfq___dev_kfree_skb_any(struct sk_buff *skb, enum skb_free_reason reason)
+{
+	if (!pfq_driver_reclaim(skb))
+		__dev_kfree_skb_any(skb, reason);
+}
+EXPORT_SYMBOL_GPL(pfq___dev_kfree_skb_any);
+#endif

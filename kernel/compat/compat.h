@@ -67,6 +67,12 @@ static inline bool pfq_has_global_sniffer(const struct net_device *dev)
 bool pfq_has_global_sniffer(const struct net_device *dev);
 #endif
 
+#ifdef PFQ_HAVE_KFREE_SKB_ANY_REASON
+extern typeof(dev_kfree_skb_any_reason) pfq_dev_kfree_skb_any_reason;
+#else
+extern typeof(__dev_kfree_skb_any) pfq___dev_kfree_skb_any;
+#endif
+
 #ifdef PFQ_HAVE_NAPI_ALLOC_SKB_GFP
 extern typeof(__napi_alloc_skb) pfq___napi_alloc_skb;
 #endif

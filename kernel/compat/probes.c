@@ -14,6 +14,8 @@ typeof(skb_frags_readable) *probe;
 static_assert(sizeof_field(struct net_hotdata, ptype_all));
 #elif defined(PROBE_GSO_HEADER)
 #include <net/gso.h>
+#elif defined(PROBE_KFREE_SKB_ANY_REASON)
+typeof(dev_kfree_skb_any_reason) *probe;
 #elif defined(PROBE_NAPI_ALLOC_SKB_GFP)
 typeof(__napi_alloc_skb) *probe;
 #endif

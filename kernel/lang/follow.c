@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A verdict takes one entry of the fragment cache, and up to three more if it is not only a route. */
+/* A verdict takes one entry of the fragment cache, and up to three more for all but a route. */
 #include "follow.h"
 
 enum part { ROUTE, LABELS, NUMBERS, DESTINATIONS };

@@ -22,7 +22,7 @@ frames_at() { cat "/sys/class/net/$1/statistics/rx_packets"; }
 cost_of() {
 	local count before arrived total=0 sign=-1
 
-	"${@:3}" $WARM_UP >/dev/null
+	"${@:3}" "$WARM_UP" >/dev/null
 	for count in $WARM_UP $((WARM_UP + PACKETS)); do
 		sleep 0.3
 		arrived=$((-$(frames_at "$1")))

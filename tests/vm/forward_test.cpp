@@ -275,7 +275,7 @@ protected:
 		Sniffer sniffer(to + "-far");
 
 		Wire(from + "-far").send(all);
-		EXPECT_TRUE(sniffer.stop_after(all) == all) << "from " << from;
+		EXPECT_TRUE(same_frames(sniffer.stop_after(all), all)) << "from " << from;
 	}
 };
 

@@ -28,8 +28,10 @@ TEST_P(GenOn, TheFarEndSeesExactlyWhatWasSentInOrderPerFlow)
 			last_json_line(sh("pfq gen --json -i " + near + " -r " + file + options));
 		const std::vector<Bytes> seen = sniffer.stop_after(all);
 
-		EXPECT_TRUE(options.empty() ? seen == all : by_flow(seen) == by_flow(all))
-			<< options << ": " << seen.size();
+		EXPECT_TRUE(by_flow(seen) == by_flow(all)) << options;
+		if (options.empty()) {
+			EXPECT_TRUE(same_frames(seen, all));
+		}
 		EXPECT_EQ(totals.at("packets"), all.size());
 		EXPECT_EQ(totals.at("bytes"), Sniffer::total_size(all));
 		EXPECT_EQ(totals.at("failed"), 0);

@@ -119,4 +119,12 @@ TEST_F(LifeCycle, TheModuleStaysWhileASocketIsOpenAndItsAbsenceIsExplained)
 			    testing::AllOf(testing::Gt(64 << 10), testing::Lt(1 << 20)));
 }
 
+// The loader makes only that one section per-CPU. Variables in any other alias random memory.
+TEST(Module, HasAllItsPerCpuDataInTheOneSection)
+{
+	EXPECT_EQ(sh("readelf -SW " + built("kernel", "pfq.ko") +
+		     " | grep -o ' [.]data[.a-z_]*percpu[^ ]*'"),
+		  " .data..percpu\n");
+}
+
 } // namespace

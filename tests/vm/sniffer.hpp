@@ -48,6 +48,22 @@ private:
 	Process tcpdump_;
 };
 
+inline testing::AssertionResult same_frames(const std::vector<Bytes> &seen,
+					    const std::vector<Bytes> &expected)
+{
+	const auto [got, wanted] = std::ranges::mismatch(seen, expected);
+
+	if (got == seen.end() && wanted == expected.end())
+		return testing::AssertionSuccess();
+	if (got == seen.end() || wanted == expected.end())
+		return testing::AssertionFailure()
+		       << seen.size() << " frames came of " << expected.size();
+	return testing::AssertionFailure()
+	       << "frame " << got - seen.begin() << " was the first and came as the second:\n"
+	       << sh("tcpdump -entxx -r " + write_capture("differing.pcap", { *wanted, *got }) +
+		     " | grep -A3 '^[0-9a-f]'");
+}
+
 // Numbered frames of many sizes in 23 flows, some with one VLAN tag and some with two.
 inline std::vector<Bytes> varied_frames(std::uint32_t count)
 {

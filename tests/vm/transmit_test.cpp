@@ -405,7 +405,7 @@ TEST(Lanes, ABusyDriverHoldsTheSenderBackAndARebuiltOneReturnsSkbsToThePool)
 			socket.flush();
 		}).get();
 	}
-	EXPECT_TRUE(sniffer.stop_after(all) == all);
+	EXPECT_TRUE(same_frames(sniffer.stop_after(all), all));
 	EXPECT_GT(proc_sum("cpus", "pool_hits") - hits, 1000U);
 	sh("ethtool -G igb tx 256 && ethtool -C igb rx-usecs 3");
 }

@@ -15,7 +15,9 @@
 #pragma redefine_extname napi_alloc_skb pfq_napi_alloc_skb /* allocate */
 #pragma redefine_extname __napi_alloc_skb pfq___napi_alloc_skb /* allocate */
 #pragma redefine_extname __netdev_alloc_skb pfq___netdev_alloc_skb /* allocate */
-#pragma redefine_extname napi_consume_skb pfq_napi_consume_skb /* allocate */
+#pragma redefine_extname napi_consume_skb pfq_napi_consume_skb /* free */
+#pragma redefine_extname dev_kfree_skb_any_reason pfq_dev_kfree_skb_any_reason /* free */
+#pragma redefine_extname __dev_kfree_skb_any pfq___dev_kfree_skb_any /* free */
 #pragma redefine_extname netif_napi_add_weight pfq_netif_napi_add_weight /* poll */
 #pragma redefine_extname napi_complete_done pfq_napi_complete_done /* poll */
 #pragma redefine_extname __netif_napi_del pfq___netif_napi_del /* poll */

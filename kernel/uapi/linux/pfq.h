@@ -92,7 +92,7 @@
 
 #define PFQ_NOTICE_WAKE		0x1	/* PFQ_IOC_WAKE was called */
 #define PFQ_NOTICE_DEVICE_GONE	0x2	/* a group lost the source in @gone */
-#define PFQ_NOTICE_READER	(1ULL << 63)	/* the reader's own, to stay readable */
+#define PFQ_NOTICE_READER	0x8000000000000000ULL	/* the reader's own, to stay readable */
 
 struct pfq_rx_half {
 	__aligned_u64 done;
