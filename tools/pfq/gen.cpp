@@ -176,9 +176,8 @@ int Generator::run()
 	ticker_.start(settings_.duration);
 
 	std::future<void> producer = std::async(std::launch::async, [&] { produce(); });
-	Ticker::Event event{};
 
-	while ((event = ticker_.wait()) == Ticker::Event::second)
+	while (ticker_.wait() == Ticker::Event::second)
 		meter.print_rates(ticker_.elapsed(), readings());
 
 	// Cancelling frees it from a full lane, but it may then add one frame more.

@@ -44,7 +44,7 @@ int pfq_add_lane(struct pfq_socket *socket, const char *device, const struct pfq
 	struct pfq_source target;
 	int result = pfq_take_opts(&own, sizeof(own), opts) ?: pfq_source_parse(&target, device, 0);
 
-	if (result < 0)
+	if (result)
 		return result;
 	if (own.flags & ~(uint32_t)(PFQ_LANE_THREAD | PFQ_LANE_PINNED))
 		return pfq_fail(EINVAL, "the options have a flag that this libpfq does not know");

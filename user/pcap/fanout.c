@@ -82,7 +82,7 @@ int fanout_program(const char *fanout, const char **program)
 	const struct mode *mode = mode_named(fanout);
 
 	*program = mode ? mode->program : fanout;
-	if (*program)
+	if (!mode || mode->program)
 		return 0;
 	return pfq_fail(
 		EINVAL,

@@ -57,6 +57,7 @@ int pcap_compile(pcap_t *pcap, struct bpf_program *program, const char *text, in
 	return status;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it is a definition */
 #define DUMP_OPENER(call, type)                                                   \
 	pcap_dumper_t *pcap_##call(pcap_t *pcap, type file)                       \
 	{                                                                         \
@@ -66,6 +67,7 @@ int pcap_compile(pcap_t *pcap, struct bpf_program *program, const char *text, in
 		pass_error(shape, pcap, !dumper);                                 \
 		return dumper;                                                    \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 DUMP_OPENER(dump_open, const char *)
 DUMP_OPENER(dump_open_append, const char *)
