@@ -18,10 +18,13 @@ KERNEL ?= $(shell scripts/kernels default)
 GUEST = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list | tail -n 1),$(KERNEL))
 GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KERNEL))
 
+# Slow tests of user space, which run on the newest kernel only.
+ONCE = PcapPrograms.*:PcapChannels.*:Stock/Conformance.*
+
 MODULE_DIR = $(CURDIR)/build/kernel/$(KERNEL)
 SUBMAKE = $(MAKE) --no-print-directory
 
-.PHONY: all user module plugin drivers kernels lab demo readable-pcap test test-unit fuzz test-vm bench profile profiler lint clean
+.PHONY: all user module plugin drivers kernels lab demo readable-pcap test test-unit fuzz test-vm bench profile profiler lint linters clean
 .NOTPARALLEL:
 
 all: user module
@@ -84,7 +87,8 @@ test-vm: lab
 	@$(SUBMAKE) user TARGETS=checks
 	@set -e; for kernel in $(GUESTS); do \
 		$(SUBMAKE) drivers plugin driver-tests/vm/testnic KERNEL=$$kernel; \
-		tests/lab/boot --kernel $$kernel --checks build/tests/vm-tests $(if $(ONLY),--gtest_filter="$$ONLY"); \
+		[ $$kernel = $(GUEST) ] && filter='*' || filter='-$(ONCE)'; \
+		tests/lab/boot --kernel $$kernel --checks build/tests/vm-tests --gtest_filter="$${ONLY:-$$filter}"; \
 	done
 
 driver-tests/vm/testnic:
@@ -102,10 +106,14 @@ bench: lab
 	@$(if $(ONLY),,build/tests/steering-bench examples/programs/*.pfq)
 	@tests/lab/boot --kernel $(GUEST) --count-instructions tests/bench/run $(BENCH_FLAGS) $(if $(ONLY),"$$ONLY")
 
-lint: lab
-	@scripts/deps lint
-	@$(SUBMAKE) user
+lint: linters
 	@scripts/lint
+
+# All that scripts/lint needs, so that it downloads nothing itself.
+linters: lab
+	@scripts/deps lint test
+	@scripts/kernels source $$(scripts/kernels list | tail -n 1) >/dev/null
+	@$(SUBMAKE) user
 
 clean:
 	rm -rf build

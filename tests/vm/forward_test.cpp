@@ -260,13 +260,24 @@ TEST_F(Forward, AThreePortBalancerKeepsEveryConnectionOnOnePortAndHeedsWeights)
 // Between igb and e1000e, whose far ends are where the traffic starts and stops.
 class Bridge : public testing::TestWithParam<std::string> {
 protected:
-	void SetUp() override { configure("ethtool -K igb gro off && ethtool -K e1000e gro off"); }
-
-	static void configure(const std::string &command)
+	// The default qdisc reorders flows, and drops when an emulated CPU stalls.
+	void SetUp() override
 	{
-		const std::string ready = "nic igb " + GetParam() + " && nic e1000e " + GetParam();
+		sh(load() + " && for nic in igb e1000e; do ethtool -K $nic gro off && tc qdisc "
+			    "replace dev $nic root pfifo limit 5000; done");
+	}
 
-		sh(ready + " && " + command + " && " + ready);
+	void TearDown() override
+	{
+		run("tc qdisc delete dev igb root; tc qdisc delete dev e1000e root");
+	}
+
+	// Some settings reset the NICs.
+	static void configure(const std::string &command) { sh(command + " && " + load()); }
+
+	static std::string load()
+	{
+		return "nic igb " + GetParam() + " && nic e1000e " + GetParam();
 	}
 
 	static void expect_to_cross(const std::string &from, const std::string &to,
@@ -314,7 +325,7 @@ TEST_P(Bridge, ABusyDriversQdiscHoldsTheFramesInOrder)
 
 TEST_P(Bridge, ATcpTransferRunsThroughItWithGroOn)
 {
-	configure("ethtool -K igb gro on && ethtool -K e1000e gro on");
+	sh("ethtool -K igb gro on && ethtool -K e1000e gro on");
 
 	Process bridge("pfq bridge igb e1000e --exclusive --json");
 	const Neighbour neighbour("igb-far", "e1000e-far");
@@ -332,8 +343,8 @@ TEST_P(Bridge, ATcpTransferRunsThroughItWithGroOn)
 // The qdisc keeps the copies until long after the host has merged and freed the originals.
 TEST_P(Bridge, AMirrorsCopiesAreUntouchedByTheHostsGro)
 {
-	configure("ethtool -K igb gro on && ethtool -C igb rx-usecs 2000 && tc qdisc replace dev "
-		  "e1000e root tbf rate 2mbit burst 4k limit 10m");
+	sh("ethtool -K igb gro on && ethtool -C igb rx-usecs 2000 && tc qdisc replace dev "
+	   "e1000e root tbf rate 2mbit burst 4k limit 10m");
 
 	const Neighbour neighbour("igb", "igb-far");
 	const Member mirror({ .sources = { "igb" }, .program = R"(forward "e1000e")" });
@@ -346,9 +357,11 @@ TEST_P(Bridge, AMirrorsCopiesAreUntouchedByTheHostsGro)
 		return sh("tc -s qdisc show dev e1000e").find("backlog 0b") != std::string::npos;
 	}));
 	EXPECT_GE(sound_tcp_bytes(bytes_of(collect(far.socket, data.size() / 1460))), data.size());
-	configure("ethtool -C igb rx-usecs 3 && tc qdisc delete dev e1000e root");
+	sh("ethtool -C igb rx-usecs 3");
 }
 
-INSTANTIATE_TEST_SUITE_P(Builds, Bridge, testing::Values("stock", "rebuilt"));
+// One instantiation each, so that the drivers are loaded once.
+INSTANTIATE_TEST_SUITE_P(Stock, Bridge, testing::Values("stock"));
+INSTANTIATE_TEST_SUITE_P(Rebuilt, Bridge, testing::Values("rebuilt"));
 
 } // namespace

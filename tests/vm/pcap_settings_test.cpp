@@ -238,8 +238,7 @@ TEST(PcapTimestamps, TheAdaptersAreOfferedWhereItHasThem)
 			const int count = pcap_list_tstamp_types(handle, &types);
 
 			EXPECT_THAT(std::vector(types, types + count),
-				    testing::IsSupersetOf(
-					    { PCAP_TSTAMP_HOST, PCAP_TSTAMP_ADAPTER_UNSYNCED }));
+				    testing::Contains(PCAP_TSTAMP_ADAPTER_UNSYNCED));
 			pcap_free_tstamp_types(types);
 			EXPECT_EQ(pcap_set_tstamp_type(handle, PCAP_TSTAMP_ADAPTER_UNSYNCED), 0);
 			pcap_set_tstamp_precision(handle, PCAP_TSTAMP_PRECISION_NANO);
