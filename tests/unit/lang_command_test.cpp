@@ -63,6 +63,16 @@ TEST(Manual, TheReferenceIsWhatTheTableGives)
 		    HasSubstr("\nwhen :: Predicate -> Action -> Action  -- Runs"));
 }
 
+TEST(LangCommand, AFileGivenWithoutItsAtSignIsExplained)
+{
+	const std::string path = write_file("tcp", "no such program");
+	const Result bare = run("pfq lang check " + path);
+
+	EXPECT_EQ(bare.status, 2);
+	EXPECT_THAT(bare.err, HasSubstr("write @" + path));
+	EXPECT_EQ(run("cd " + scratch().string() + " && pfq lang check tcp").status, 0);
+}
+
 TEST(LangCommand, CheckIsSilentOrPointsAtTheError)
 {
 	const Result bad = run("pfq lang check 'addr \"10.0.0.256\"'");

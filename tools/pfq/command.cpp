@@ -6,6 +6,7 @@
 #include <boost/algorithm/string.hpp>
 
 #include <charconv>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <sstream>
@@ -60,6 +61,15 @@ std::string read_program(const std::string &path)
 		throw std::runtime_error(
 			path + " has NUL bytes, so it is UTF-16 or not text; save it as UTF-8");
 	return text;
+}
+
+// A file may share a function's name, so only what has a path's punctuation counts.
+bool names_a_file(const std::string &argument)
+{
+	std::error_code ignored;
+
+	return argument.find_first_of("./") != std::string::npos &&
+	       std::filesystem::is_regular_file(argument, ignored);
 }
 
 } // namespace
@@ -174,6 +184,10 @@ std::size_t Options::position(const std::string &name, const Arguments &words) c
 
 std::string program_text(const std::string &argument)
 {
+	if (names_a_file(argument))
+		throw UsageError(argument + " is a file; to read the program from it, write @" +
+				 argument);
+
 	std::string text = argument.starts_with('@') ? read_program(argument.substr(1)) : argument;
 	const std::string plain = text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 
