@@ -19,7 +19,7 @@ GUEST = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list | tail
 GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KERNEL))
 
 # Slow tests of user space, which run on the newest kernel only.
-ONCE = Demo.*:PcapPrograms.*:PcapChannels.*:Stock/Conformance.*
+ONCE = PcapPrograms.*:PcapChannels.*:Stock/Conformance.*
 
 MODULE_DIR = $(CURDIR)/build/kernel/$(KERNEL)
 SUBMAKE = $(MAKE) --no-print-directory
