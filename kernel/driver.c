@@ -199,21 +199,36 @@ bool pfq_driver_is_rebuilt(const struct net_device *dev)
 	return rebuilt;
 }
 
-/* Without memory for the wrapping, the context's packets are captured one by one. */
-void pfq_netif_napi_add_weight(struct net_device *dev, struct napi_struct *napi, pfq_poll_fn poll,
-			       int weight)
+/* A CPU meets one context for a whole poll, and no other device gets its id until ids wrap. */
+bool pfq_driver_find_napi(const struct pfq_port *port, unsigned int napi_id)
 {
-	netif_napi_add_weight(dev, napi, pfq_napi_remember(napi, dev, poll) ? poll : wrapped_poll,
-			      weight);
-}
-EXPORT_SYMBOL_GPL(pfq_netif_napi_add_weight);
+	const struct napi_struct *napi;
 
-void pfq___netif_napi_del(struct napi_struct *napi)
+	list_for_each_entry_rcu(napi, &port->dev->napi_list, dev_list) {
+		if (READ_ONCE(napi->napi_id) == napi_id) {
+			this_cpu_write(port->cpu->napi_id, napi_id);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Without memory for the wrapping, the context's packets are captured one by one. */
+void pfq_netif_napi_add_weight_locked(struct net_device *dev, struct napi_struct *napi,
+				      pfq_poll_fn poll, int weight)
 {
-	__netif_napi_del(napi);
+	if (!pfq_napi_remember(napi, dev, poll))
+		poll = wrapped_poll;
+	netif_napi_add_weight_locked(dev, napi, poll, weight);
+}
+EXPORT_SYMBOL_GPL(pfq_netif_napi_add_weight_locked);
+
+void pfq___netif_napi_del_locked(struct napi_struct *napi)
+{
+	__netif_napi_del_locked(napi);
 	pfq_napi_forget(napi);
 }
-EXPORT_SYMBOL_GPL(pfq___netif_napi_del);
+EXPORT_SYMBOL_GPL(pfq___netif_napi_del_locked);
 
 void pfq_free_netdev(struct net_device *dev)
 {

@@ -4,7 +4,10 @@
 
 #include <net/busy_poll.h>
 
+#include "compat/compat.h"
 #include "port.h"
+
+bool pfq_driver_find_napi(const struct pfq_port *port, unsigned int napi_id);
 
 /*
  * On the driver path, the packets of a NAPI poll have been through the engine
@@ -13,8 +16,9 @@
  */
 static inline bool pfq_driver_has_seen(const struct pfq_port *port, const struct sk_buff *skb)
 {
-	return READ_ONCE(port->path) == PFQ_INGRESS_DRIVER &&
-	       dev_get_by_napi_id(skb->napi_id) == port->dev;
+	return READ_ONCE(port->path) == PFQ_INGRESS_DRIVER && skb->napi_id >= MIN_NAPI_ID &&
+	       (skb->napi_id == this_cpu_read(port->cpu->napi_id) ||
+		pfq_driver_find_napi(port, skb->napi_id));
 }
 
 /* For a driver's dev_kfree_skb_any(). Returns whether the skb was PFQ's, and has been taken. */
@@ -23,8 +27,8 @@ bool pfq_driver_reclaim(struct sk_buff *skb);
 bool pfq_driver_is_rebuilt(const struct net_device *dev);
 
 /* What pfq-omatic puts in place of the kernel's functions of the same names. */
-extern typeof(netif_napi_add_weight) pfq_netif_napi_add_weight;
-extern typeof(__netif_napi_del) pfq___netif_napi_del;
+extern typeof(netif_napi_add_weight_locked) pfq_netif_napi_add_weight_locked;
+extern typeof(__netif_napi_del_locked) pfq___netif_napi_del_locked;
 extern typeof(free_netdev) pfq_free_netdev;
 extern typeof(napi_complete_done) pfq_napi_complete_done;
 extern typeof(napi_gro_receive) pfq_napi_gro_receive;

@@ -11,6 +11,7 @@
 struct pfq_port_cpu {
 	u64 packets;
 	u64 kept_from_host;
+	unsigned int napi_id;	/* the last that was found to be the device's */
 };
 
 /* A device that at least one group captures from. */

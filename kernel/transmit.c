@@ -99,6 +99,8 @@ static int make_thread(struct pfq_lane *lane, const struct pfq_socket *socket,
 		return PTR_ERR(thread);
 	}
 	lane->thread = thread;
+	/* A new thread may reset its own CPUs when it first runs, so let it get past that. */
+	kthread_park(thread);
 	ret = set_cpus_allowed_ptr(thread, pinned ? cpumask_of(setup->cpu) : current->cpus_ptr);
 	return ret ? pfq_refuse(err, ret, "the transmit thread cannot run on that CPU") : 0;
 }
@@ -161,7 +163,8 @@ static int publish(struct pfq_lane *lane, struct pfq_socket *socket,
 	socket->lanes[number] = lane;
 	/* Pairs with nr_lanes(). */
 	smp_store_release(&socket->nr_lanes, number + 1);
-	kick(lane);
+	if (lane->thread)
+		kthread_unpark(lane->thread);
 	return number;
 }
 

@@ -3,7 +3,7 @@
 
 #include "../driver.h"
 
-#ifndef PFQ_HAVE_NET_HOTDATA
+#if !defined(PFQ_HAVE_NETNS_PTYPE_ALL) && !defined(PFQ_HAVE_NET_HOTDATA)
 /* The list is not exported, but it is all that dev_nit_active() can find for this device. */
 static struct net_device unwatched = { .ptype_all = LIST_HEAD_INIT(unwatched.ptype_all) };
 
@@ -11,6 +11,33 @@ bool pfq_has_global_sniffer(const struct net_device *dev)
 {
 	return dev_nit_active(&unwatched);
 }
+#endif
+
+#ifndef PFQ_HAVE_NAPI_LOCKED
+void pfq_netif_napi_add_weight(struct net_device *dev, struct napi_struct *napi,
+			       int (*poll)(struct napi_struct *, int), int weight)
+{
+	pfq_netif_napi_add_weight_locked(dev, napi, poll, weight);
+}
+EXPORT_SYMBOL_GPL(pfq_netif_napi_add_weight);
+
+void pfq___netif_napi_del(struct napi_struct *napi)
+{
+	pfq___netif_napi_del_locked(napi);
+}
+EXPORT_SYMBOL_GPL(pfq___netif_napi_del);
+#endif
+
+#ifdef PFQ_HAVE_GRO_NODE
+/*
+ * Here napi_gro_receive() is an inline function round this. If a driver has a node of its
+ * own, no poll matches the supposed context, and nothing of that but the node is used.
+ */
+gro_result_t pfq_gro_receive_skb(struct gro_node *gro, struct sk_buff *skb)
+{
+	return pfq_napi_gro_receive(container_of(gro, struct napi_struct, gro), skb);
+}
+EXPORT_SYMBOL_GPL(pfq_gro_receive_skb);
 #endif
 
 #ifdef PFQ_HAVE_NAPI_ALLOC_SKB_GFP

@@ -56,7 +56,12 @@ static inline bool pfq_skb_frags_readable(const struct sk_buff *skb)
 }
 
 /* Whether a sniffer that is bound to no device would see this one's frames. */
-#ifdef PFQ_HAVE_NET_HOTDATA
+#if defined(PFQ_HAVE_NETNS_PTYPE_ALL)
+static inline bool pfq_has_global_sniffer(const struct net_device *dev)
+{
+	return !list_empty(&dev_net(dev)->ptype_all);
+}
+#elif defined(PFQ_HAVE_NET_HOTDATA)
 #include <net/hotdata.h>
 
 static inline bool pfq_has_global_sniffer(const struct net_device *dev)
@@ -65,6 +70,17 @@ static inline bool pfq_has_global_sniffer(const struct net_device *dev)
 }
 #else
 bool pfq_has_global_sniffer(const struct net_device *dev);
+#endif
+
+#ifndef PFQ_HAVE_NAPI_LOCKED
+#define netif_napi_add_weight_locked	netif_napi_add_weight
+#define __netif_napi_del_locked		__netif_napi_del
+extern typeof(netif_napi_add_weight) pfq_netif_napi_add_weight;
+extern typeof(__netif_napi_del) pfq___netif_napi_del;
+#endif
+
+#ifdef PFQ_HAVE_GRO_NODE
+extern typeof(gro_receive_skb) pfq_gro_receive_skb;
 #endif
 
 #ifdef PFQ_HAVE_KFREE_SKB_ANY_REASON

@@ -12,6 +12,12 @@ typeof(skb_frags_readable) *probe;
 #elif defined(PROBE_NET_HOTDATA)
 #include <net/hotdata.h>
 static_assert(sizeof_field(struct net_hotdata, ptype_all));
+#elif defined(PROBE_NETNS_PTYPE_ALL)
+static_assert(sizeof_field(struct net, ptype_all));
+#elif defined(PROBE_NAPI_LOCKED)
+typeof(netif_napi_add_weight_locked) *probe;
+#elif defined(PROBE_GRO_NODE)
+typeof(gro_receive_skb) *probe;
 #elif defined(PROBE_GSO_HEADER)
 #include <net/gso.h>
 #elif defined(PROBE_KFREE_SKB_ANY_REASON)

@@ -15,10 +15,13 @@ TEST(RebuiltDrivers, CallTheModuleInPlaceOfTheKernel)
 	for (const std::string driver : { "ixgbe", "i40e", "igb", "e1000e", "virtio_net" }) {
 		const std::string symbols = sh("nm -u " + built("drivers", driver + ".ko"));
 
-		EXPECT_THAT(symbols, HasSubstr(" pfq_napi_gro_receive\n")) << driver;
+		EXPECT_THAT(symbols,
+			    testing::ContainsRegex(" pfq_(napi_gro_receive|gro_receive_skb)\n"))
+			<< driver;
 		EXPECT_THAT(symbols, testing::ContainsRegex(" pfq_+napi_alloc_skb\n")) << driver;
-		EXPECT_THAT(symbols, testing::Not(testing::ContainsRegex(
-					     " (napi_gro_receive|napi_build_skb)\n")));
+		EXPECT_THAT(symbols,
+			    testing::Not(testing::ContainsRegex(
+				    " (napi_gro_receive|gro_receive_skb|napi_build_skb)\n")));
 	}
 }
 

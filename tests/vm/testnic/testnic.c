@@ -2,7 +2,8 @@
 /*
  * A driver that receives what it sends, for the tests to rebuild as they would a
  * vendor's. It does what QEMU's NICs do not: frames over 64 KiB, a timestamp on
- * each, 256 queues, and every way of handing a packet to the stack.
+ * each, 256 queues, and every way of handing a packet to the stack. It also has
+ * settings for LRO and an RSS key, which it only remembers.
  */
 #include <linux/etherdevice.h>
 #include <linux/ethtool.h>
@@ -22,6 +23,7 @@ static struct net_device *nic;
 static struct napi_struct napi, unpolled;
 static struct sk_buff_head cable;
 static bool stamping;
+static u8 rss_key[40];
 
 static struct sk_buff *receive_into(struct sk_buff *skb, const struct sk_buff *sent, int head_len)
 {
@@ -112,6 +114,20 @@ static int stop(struct net_device *dev)
 	return 0;
 }
 
+#ifdef HAVE_HWTSTAMP_SET
+static int get_stamping(struct net_device *dev, struct kernel_hwtstamp_config *config)
+{
+	config->rx_filter = stamping ? HWTSTAMP_FILTER_ALL : HWTSTAMP_FILTER_NONE;
+	return 0;
+}
+
+static int set_stamping(struct net_device *dev, struct kernel_hwtstamp_config *config,
+			struct netlink_ext_ack *extack)
+{
+	stamping = config->rx_filter == HWTSTAMP_FILTER_ALL;
+	return 0;
+}
+#else
 static int control(struct net_device *dev, struct ifreq *request, int command)
 {
 	struct hwtstamp_config config;
@@ -123,6 +139,7 @@ static int control(struct net_device *dev, struct ifreq *request, int command)
 	stamping = config.rx_filter == HWTSTAMP_FILTER_ALL;
 	return 0;
 }
+#endif
 
 static int describe_stamping(struct net_device *dev, struct TS_INFO *info)
 {
@@ -131,13 +148,66 @@ static int describe_stamping(struct net_device *dev, struct TS_INFO *info)
 	return 0;
 }
 
-static const struct ethtool_ops ethtool_operations = { .get_ts_info = describe_stamping };
+static u32 key_size(struct net_device *dev)
+{
+	return sizeof(rss_key);
+}
+
+#ifdef HAVE_RXFH_PARAM
+static int get_rss(struct net_device *dev, struct ethtool_rxfh_param *rss)
+{
+	rss->hfunc = ETH_RSS_HASH_TOP;
+	if (rss->key)
+		memcpy(rss->key, rss_key, sizeof(rss_key));
+	return 0;
+}
+
+static int set_rss(struct net_device *dev, struct ethtool_rxfh_param *rss,
+		   struct netlink_ext_ack *extack)
+{
+	if (rss->key)
+		memcpy(rss_key, rss->key, sizeof(rss_key));
+	return 0;
+}
+#endif
+
+#ifdef HAVE_RX_RING_COUNT
+static u32 count_rings(struct net_device *dev)
+{
+	return QUEUES;
+}
+#else
+static int count_rings(struct net_device *dev, struct ethtool_rxnfc *query, u32 *rules)
+{
+	query->data = QUEUES;
+	return query->cmd == ETHTOOL_GRXRINGS ? 0 : -EOPNOTSUPP;
+}
+#endif
+
+static const struct ethtool_ops ethtool_operations = {
+	.get_ts_info = describe_stamping,
+	.get_rxfh_key_size = key_size,
+#ifdef HAVE_RXFH_PARAM
+	.get_rxfh = get_rss,
+	.set_rxfh = set_rss,
+#endif
+#ifdef HAVE_RX_RING_COUNT
+	.get_rx_ring_count = count_rings,
+#else
+	.get_rxnfc = count_rings,
+#endif
+};
 
 static const struct net_device_ops operations = {
 	.ndo_open = start,
 	.ndo_stop = stop,
 	.ndo_start_xmit = transmit,
+#ifdef HAVE_HWTSTAMP_SET
+	.ndo_hwtstamp_get = get_stamping,
+	.ndo_hwtstamp_set = set_stamping,
+#else
 	.ndo_eth_ioctl = control,
+#endif
 };
 
 static int __init testnic_init(void)
@@ -152,6 +222,8 @@ static int __init testnic_init(void)
 	nic->mtu = 256 << 10;
 	nic->max_mtu = nic->mtu;
 	nic->features = NETIF_F_SG;
+	nic->hw_features = NETIF_F_LRO;
+	netdev_rss_key_fill(rss_key, sizeof(rss_key));
 	nic->priv_flags |= IFF_NO_QUEUE;
 	eth_hw_addr_random(nic);
 	skb_queue_head_init(&cable);
