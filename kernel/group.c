@@ -133,16 +133,21 @@ static bool is_privileged(const struct pfq_group *group)
 	       pfq_program_forwards(pfq_config_dereference(group->program));
 }
 
-int pfq_group_may_change(const struct pfq_group *group, const struct pfq_socket *socket,
-			 struct pfq_error *err)
+int pfq_group_check_owner(const struct pfq_group *group, const struct pfq_socket *socket,
+			  struct pfq_error *err)
 {
-	if (is_privileged(group))
-		return need_admin(socket, err);
 	if (uid_eq(group->owner, socket->file->f_cred->euid) || pfq_socket_is_admin(socket))
 		return 0;
 	return pfq_refuse(err, -EPERM,
-			  "group %u belongs to user %u; change it as that user or with CAP_NET_ADMIN",
+			  "group %u belongs to user %u; do this as that user or with CAP_NET_ADMIN",
 			  group->id, from_kuid_munged(current_user_ns(), group->owner));
+}
+
+int pfq_group_may_change(const struct pfq_group *group, const struct pfq_socket *socket,
+			 struct pfq_error *err)
+{
+	return is_privileged(group) ? need_admin(socket, err) :
+				      pfq_group_check_owner(group, socket, err);
 }
 
 static int may_take_from_host(const struct pfq_group *group, const struct pfq_socket *socket,

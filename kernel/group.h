@@ -53,6 +53,10 @@ bool pfq_group_is_exclusive(const struct pfq_group *group);
 
 /* The classes that have an egress socket. */
 u64 pfq_group_egress_classes(const struct pfq_group *group);
+
+/* Succeeds for the creator's user and for an administrator. */
+int pfq_group_check_owner(const struct pfq_group *group, const struct pfq_socket *socket,
+			  struct pfq_error *err);
 int pfq_group_may_change(const struct pfq_group *group, const struct pfq_socket *socket,
 			 struct pfq_error *err);
 

@@ -24,6 +24,7 @@ union request {
 	struct pfq_req_pause pause;
 	struct pfq_req_filter filter;
 	struct pfq_req_stats stats;
+	struct pfq_req_text text;
 };
 
 static int unknown_field(struct pfq_error *err)
@@ -227,6 +228,11 @@ static int put_stats(const struct pfq_req_stats *request, const void *stats, siz
 	return known;
 }
 
+static int no_group(s32 id, struct pfq_error *err)
+{
+	return pfq_refuse(err, -ENOENT, "there is no group %d in this network namespace", id);
+}
+
 static int group_stats(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
 {
 	struct pfq_group_stats stats;
@@ -237,10 +243,29 @@ static int group_stats(struct pfq_socket *socket, const union request *r, struct
 	if (group)
 		pfq_group_get_stats(group, &stats);
 	mutex_unlock(&pfq_config_mutex);
-	if (!group)
-		return pfq_refuse(err, -ENOENT, "there is no group %d in this network namespace",
-				  r->stats.group);
-	return put_stats(&r->stats, &stats, sizeof(stats), err);
+	return group ? put_stats(&r->stats, &stats, sizeof(stats), err) :
+		       no_group(r->stats.group, err);
+}
+
+static int program_text(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	u32 room = min(r->text.length, PFQ_MAX_TEXT);
+	char *text = kvmalloc(room, GFP_KERNEL_ACCOUNT);
+	struct pfq_group *group;
+	int ret;
+
+	if (!text)
+		return -ENOMEM;
+	mutex_lock(&pfq_config_mutex);
+	group = pfq_group_find(socket->net, r->text.group);
+	ret = group ? pfq_group_check_owner(group, socket, err) : no_group(r->text.group, err);
+	if (!ret)
+		ret = pfq_program_copy_text(pfq_config_dereference(group->program), text, room);
+	mutex_unlock(&pfq_config_mutex);
+	if (ret > 0 && copy_to_user(u64_to_user_ptr(r->text.text), text, min_t(u32, ret, room)))
+		ret = -EFAULT;
+	kvfree(text);
+	return ret;
 }
 
 static int socket_stats(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
@@ -272,6 +297,7 @@ static const struct handler {
 	[_IOC_NR(PFQ_IOC_TX_SETUP)] = { sizeof(struct pfq_req_tx_setup), tx_setup },
 	[_IOC_NR(PFQ_IOC_TX_CONTROL)] = { sizeof(struct pfq_req_tx_control), tx_control },
 	[_IOC_NR(PFQ_IOC_EGRESS)] = { sizeof(struct pfq_req_egress), egress },
+	[_IOC_NR(PFQ_IOC_PROGRAM_TEXT)] = { sizeof(struct pfq_req_text), program_text },
 };
 
 static const struct handler *handler_for(unsigned int command)

@@ -28,6 +28,16 @@ static const struct setting direction = { "direction", { "default", "in", "out",
 static const struct setting host = { "host mode", { "default", "not exclusive", "exclusive" } };
 static const struct setting ingress = { "receive path", { "auto", "tap", "driver" } };
 
+const char *pfq_policy_name(enum pfq_policy value)
+{
+	return policy.values[value];
+}
+
+const char *pfq_direction_name(enum pfq_direction value)
+{
+	return direction.values[value];
+}
+
 static int check_setting(const struct setting *setting, u32 value, struct pfq_error *err)
 {
 	if (value < ARRAY_SIZE(setting->values) && setting->values[value])

@@ -7,4 +7,7 @@
 /* Returns the group's id. Takes the configuration lock. */
 int pfq_join(struct pfq_socket *socket, const struct pfq_req_join *request, struct pfq_error *err);
 
+const char *pfq_policy_name(enum pfq_policy value);
+const char *pfq_direction_name(enum pfq_direction value);
+
 #endif

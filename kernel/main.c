@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/module.h>
+#include <net/genetlink.h>
 
 #include "device.h"
 #include "engine.h"
@@ -60,5 +61,6 @@ static void __exit pfq_exit(void)
 module_init(pfq_init);
 module_exit(pfq_exit);
 MODULE_DESCRIPTION("Packet capture, steering and transmission with pfq-lang");
+MODULE_ALIAS_GENL_FAMILY(PFQ_AUTOLOAD_FAMILY);
 MODULE_LICENSE("Dual MIT/GPL");
 MODULE_VERSION(PFQ_VERSION);

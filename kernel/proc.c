@@ -6,10 +6,12 @@
 #include <linux/seq_file_net.h>
 
 #include "engine.h"
+#include "join.h"
 #include "member.h"
 #include "netns.h"
 #include "plugin.h"
 #include "pool.h"
+#include "source.h"
 
 static pid_t pid_for_reader(struct seq_file *seq, struct pid *pid)
 {
@@ -23,14 +25,43 @@ static void show_groups(struct seq_file *seq, struct pfq_net *pn)
 	unsigned long id;
 
 	seq_puts(seq,
-		 "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments paused forwarded forward_failed\n");
+		 "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments paused forwarded forward_failed policy direction has_program\n");
 	xa_for_each(&pn->groups, id, group) {
 		pfq_group_get_stats(group, &s);
-		seq_printf(seq, "%lu %d %u %u %u %llu %llu %llu %llu %llu %llu %u %llu %llu\n", id,
+		seq_printf(seq, "%lu %d %u %u %u %llu %llu %llu %llu %llu %llu %u %llu %llu", id,
 			   pid_for_reader(seq, group->creator), s.members, s.devices, s.exclusive,
 			   s.seen, s.dropped, s.unclaimed, s.steered, s.to_host, s.stray_fragments,
 			   s.paused, s.forwarded, s.forward_failed);
+		seq_printf(seq, " %s %s %u\n", pfq_policy_name(group->policy),
+			   pfq_direction_name(group->direction), s.has_program);
 	}
+}
+
+static void show_sources(struct seq_file *seq, struct pfq_net *pn)
+{
+	struct pfq_group *group;
+	unsigned long id;
+
+	seq_puts(seq, "group source promiscuous\n");
+	xa_for_each(&pn->groups, id, group)
+		pfq_source_show(seq, group);
+}
+
+/* Neither stand-in can be a device's name. */
+static const char *egress_name(const struct pfq_socket *socket)
+{
+	const struct net_device *dev;
+
+	if (!socket->egress)
+		return ":none";
+	dev = pfq_config_dereference(socket->egress->wire.dev);
+	return dev ? dev->name : ":gone";
+}
+
+/* Of the half that the kernel is filling. The reader can write the word, so it is bounded. */
+static u64 queue_fill(const struct pfq_socket *socket)
+{
+	return socket->receives ? min(pfq_ring_fill(&socket->ring), socket->ring.half_size) : 0;
 }
 
 static void show_sockets(struct seq_file *seq, struct pfq_net *pn)
@@ -39,13 +70,15 @@ static void show_sockets(struct seq_file *seq, struct pfq_net *pn)
 	struct pfq_socket_stats s;
 
 	seq_puts(seq,
-		 "socket pid queue_size page_size snaplen offered delivered filtered lost truncated bytes sent failed cancelled\n");
+		 "socket pid queue_size page_size snaplen offered delivered filtered lost truncated bytes sent failed cancelled failed_length failed_link fill fill_limit egress\n");
 	list_for_each_entry(socket, &pn->sockets, node) {
 		pfq_socket_get_stats(socket, &s);
-		seq_printf(seq, "%u %d %llu %llu %u %llu %llu %llu %llu %llu %llu %llu %llu %llu\n",
+		seq_printf(seq, "%u %d %llu %llu %u %llu %llu %llu %llu %llu %llu %llu %llu %llu",
 			   s.id, pid_for_reader(seq, socket->opener), s.queue_size, s.page_size,
 			   s.snaplen, s.offered, s.delivered, s.filtered, s.lost, s.truncated,
 			   s.bytes, s.sent, s.failed, s.cancelled);
+		seq_printf(seq, " %llu %llu %llu %llu %s\n", s.failed_length, s.failed_link,
+			   queue_fill(socket), socket->ring.half_size, egress_name(socket));
 	}
 }
 
@@ -98,6 +131,7 @@ static const struct table {
 	bool host_wide;
 } tables[] = {
 	{ "groups", show_groups },
+	{ "sources", show_sources },
 	{ "sockets", show_sockets },
 	{ "members", show_members },
 	{ "devices", show_devices },

@@ -92,3 +92,12 @@ void pfq_program_install(struct pfq_program __rcu **place, struct pfq_program *p
 	else if (program)
 		pfq_config_wait_at_unlock();
 }
+
+u32 pfq_program_copy_text(const struct pfq_program *program, char *to, u32 room)
+{
+	if (!program)
+		return 0;
+	memcpy(to, program->verified.data + program->verified.data_len,
+	       min(program->code->text_len, room));
+	return program->code->text_len;
+}

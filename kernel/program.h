@@ -24,6 +24,9 @@ void pfq_program_free(struct pfq_program *program);
 
 void pfq_program_install(struct pfq_program __rcu **place, struct pfq_program *program);
 
+/* Copies what fits in @room, and returns the whole length. */
+u32 pfq_program_copy_text(const struct pfq_program *program, char *to, u32 room);
+
 static inline bool pfq_program_uses_host(const struct pfq_program *program)
 {
 	return program && program->verified.uses_host;

@@ -268,6 +268,19 @@ int pfq_source_compare(const struct pfq_group *group, const struct pfq_source *s
 	return 0;
 }
 
+void pfq_source_show(struct seq_file *seq, const struct pfq_group *group)
+{
+	const struct binding *binding;
+
+	pfq_config_assert();
+	list_for_each_entry(binding, &group->bindings, node) {
+		seq_printf(seq, "%u %s", group->id, name_of(binding));
+		if (binding->queue != ALL_QUEUES)
+			seq_printf(seq, "/%d", binding->queue);
+		seq_printf(seq, " %u\n", binding->promisc);
+	}
+}
+
 static void device_came(struct pfq_group *group, struct net_device *dev)
 {
 	struct pfq_error err = { "out of memory" };

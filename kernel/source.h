@@ -2,6 +2,8 @@
 #ifndef _PFQ_SOURCE_H
 #define _PFQ_SOURCE_H
 
+#include <linux/seq_file.h>
+
 #include "group.h"
 
 /* Binds all of them or none. */
@@ -14,6 +16,9 @@ void pfq_source_unbind_all(struct pfq_group *group);
 /* Succeeds if there are no sources, or if they are exactly the group's. */
 int pfq_source_compare(const struct pfq_group *group, const struct pfq_source *sources, u32 count,
 		       struct pfq_error *err);
+
+/* The group's rows of /proc/net/pfq/sources. */
+void pfq_source_show(struct seq_file *seq, const struct pfq_group *group);
 
 int pfq_source_init(void);
 void pfq_source_exit(void);

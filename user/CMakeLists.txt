@@ -33,6 +33,7 @@ add_library(pfq-internal STATIC
 	lib/compiler/parse.c
 	lib/compiler/reject.c
 	lib/compiler/tree.c
+	lib/device.c
 	lib/error.c
 	lib/exported_inlines.c
 	lib/group.c

@@ -109,7 +109,7 @@ TEST_F(LifeCycle, TheModuleStaysWhileASocketIsOpenAndItsAbsenceIsExplained)
 	}
 	sh("rmmod pfq");
 	EXPECT_THAT(run("pfq capture -i near").err,
-		    HasSubstr("the pfq module is not loaded; load it with"));
+		    HasSubstr("the pfq module is not loaded, and did not load on demand"));
 	EXPECT_NE(run(load + " batch_len=65").status, 0);
 	EXPECT_THAT(sh("dmesg | tail -n 3"),
 		    HasSubstr("batch_len=65 is impossible; choose from 1 to 64"));

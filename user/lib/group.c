@@ -173,3 +173,17 @@ int pfq_get_group_stats(const struct pfq_socket *socket, int group, struct pfq_g
 {
 	return pfq_request_stats(socket, PFQ_IOC_GROUP_STATS, group, stats, size);
 }
+
+int pfq_get_program(const struct pfq_socket *socket, int group, char *text, size_t size)
+{
+	struct pfq_req_text get = {
+		.group = group,
+		.length = size ? pfq_saturate(size - 1) : 0,
+		.text = (uintptr_t)text,
+	};
+	const int length = PFQ_REQUEST(socket, PFQ_IOC_PROGRAM_TEXT, get);
+
+	if (length >= 0 && size)
+		text[(uint32_t)length < get.length ? (uint32_t)length : get.length] = '\0';
+	return length;
+}

@@ -2,7 +2,6 @@
 #include "socket.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/mman.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,10 +9,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "device.h"
 #include "error.h"
 #include "spread.h"
 
-#define DEVICE "/dev/pfq"
 #define HUGE_PAGE (2U << 20)
 
 int pfq_request(const struct pfq_socket *socket, unsigned long command, struct pfq_request *request,
@@ -28,29 +27,6 @@ int pfq_request(const struct pfq_socket *socket, unsigned long command, struct p
 	if (result >= 0)
 		return result;
 	return pfq_fail(errno, "%s", message[0] ? message : strerror(errno));
-}
-
-static int explain_open(int code)
-{
-	switch (code) {
-	case ENOENT:
-	case ENODEV:
-	case ENXIO:
-		return pfq_fail(code,
-				"cannot open " DEVICE ": the pfq module is not loaded; load it "
-				"with 'modprobe pfq' or 'insmod pfq.ko'");
-	case EPERM:
-		return pfq_fail(code,
-				"cannot open " DEVICE ": capturing needs CAP_NET_RAW, outside any "
-				"user namespace; run as root, or grant it with 'setcap "
-				"cap_net_raw+ep PROGRAM'");
-	case EACCES:
-		return pfq_fail(code,
-				"cannot open " DEVICE ": permission denied; check its mode, and "
-				"this program's AppArmor or SELinux profile");
-	default:
-		return pfq_fail(code, "cannot open " DEVICE ": %s", strerror(code));
-	}
 }
 
 /* The mapping is shared, so that after fork() both processes see what the kernel writes. */
@@ -152,8 +128,8 @@ int pfq_open(const struct pfq_open_opts *opts, struct pfq_socket **socket)
 	made->timestamps = own.timestamps;
 	made->busy_poll = own.flags & PFQ_OPEN_BUSY_POLL;
 	made->small_pages = own.flags & PFQ_OPEN_SMALL_PAGES;
-	made->fd = open(DEVICE, O_RDWR | O_CLOEXEC);
-	result = made->fd < 0 ? explain_open(errno) : make_queue(made, &own);
+	made->fd = pfq_device_open();
+	result = made->fd < 0 ? made->fd : make_queue(made, &own);
 	if (result < 0)
 		pfq_close(made);
 	else

@@ -12,6 +12,10 @@
  *
  * A sender lends memory for one or more lanes with PFQ_IOC_TX_SETUP.
  *
+ * The device's number is dynamic, so there is no node to open until the module is
+ * loaded. Asking generic netlink for the family PFQ_AUTOLOAD_FAMILY loads it, as
+ * opening a socket of a protocol would. The answer is still that there is none.
+ *
  * Requests
  * --------
  * Every ioctl but PFQ_IOC_WAKE takes a structure that begins with struct
@@ -60,6 +64,8 @@
 
 #include <linux/ioctl.h>
 #include <linux/types.h>
+
+#define PFQ_AUTOLOAD_FAMILY	"pfq"
 
 #define PFQ_MAX_GROUP_ID	65535
 #define PFQ_MAX_MEMBERS		256	/* that receive, in one group */
@@ -350,6 +356,19 @@ struct pfq_req_stats {
 	__aligned_u64 stats;
 };
 
+/*
+ * Fills up to @length bytes at @text with the text that the group's program was
+ * loaded with, and no NUL. Returns the whole text's length. Nothing vouches that
+ * the code does what the text says. It may hold a secret, such as a sequence of
+ * port knocks, so it is for the creator's user and for CAP_NET_ADMIN.
+ */
+struct pfq_req_text {
+	struct pfq_request request;
+	__s32 group;
+	__u32 length;
+	__aligned_u64 text;
+};
+
 struct pfq_socket_stats {
 	__aligned_u64 offered;		/* delivered + filtered + lost */
 	__aligned_u64 delivered;	/* put in the queue, or passed to the egress device */
@@ -406,5 +425,6 @@ struct pfq_group_stats {
 #define PFQ_IOC_TX_SETUP	_IO(PFQ_IOC_TYPE, 13)	/* struct pfq_req_tx_setup */
 #define PFQ_IOC_TX_CONTROL	_IO(PFQ_IOC_TYPE, 14)	/* struct pfq_req_tx_control */
 #define PFQ_IOC_EGRESS		_IO(PFQ_IOC_TYPE, 15)	/* struct pfq_req_egress */
+#define PFQ_IOC_PROGRAM_TEXT	_IO(PFQ_IOC_TYPE, 16)	/* struct pfq_req_text */
 
 #endif

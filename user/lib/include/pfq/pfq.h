@@ -53,6 +53,7 @@ struct pfq_open_opts {
 	uint64_t flags; /* PFQ_OPEN_* */
 };
 
+/* Loads the module, if it is installed and not yet loaded. */
 int pfq_open(const struct pfq_open_opts *opts, struct pfq_socket **socket);
 
 /* Flushes first. */
@@ -116,6 +117,12 @@ int pfq_resume(struct pfq_socket *socket, int group);
 /* For any group of the socket's network namespace. */
 int pfq_get_group_stats(const struct pfq_socket *socket, int group, struct pfq_group_stats *stats,
 			size_t size);
+
+/*
+ * Copies the text of a group's program as snprintf() would, and returns its whole length: 0 if
+ * there is none. It is for the user who made the group, and for CAP_NET_ADMIN.
+ */
+int pfq_get_program(const struct pfq_socket *socket, int group, char *text, size_t size);
 
 /* Compiles a program and discards it. It needs neither the module nor any privilege. */
 int pfq_check_program(const char *program);

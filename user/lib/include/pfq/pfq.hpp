@@ -323,6 +323,19 @@ public:
 		return stats;
 	}
 
+	[[nodiscard]] std::string program(int group) const
+	{
+		std::string text;
+
+		// It can be replaced by a longer one between two calls.
+		for (std::size_t room = 0;; room = text.size()) {
+			text.resize(static_cast<std::size_t>(detail::checked(
+				pfq_get_program(get(), group, text.data(), room + 1))));
+			if (text.size() <= room)
+				return text;
+		}
+	}
+
 private:
 	struct closer {
 		void operator()(pfq_socket *handle) const { pfq_close(handle); }
