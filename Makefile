@@ -3,13 +3,20 @@
 #   make [KERNEL=RELEASE]    the module, the libraries and the tools, under build/
 #   make drivers             Intel and virtio drivers, rebuilt by pfq-omatic
 #   make plugin              the example plug-in
+#   make install, uninstall  [PREFIX=/usr/local] [DESTDIR=FOLDER]
+#   make deb                 Debian packages, in build/deb
 #   make demo [PCAP=FILE]    steered capture, shown in a VM
 #   make test                unit tests, a short fuzz, then VM tests on each cached kernel
+#   make test-packages       those packages, in a clean Debian system in the VM
+#   make test-newest         the VM tests on the newest kernel of Debian's later suites
+#   make test-arm64          a cross-build
+#   make test-in-tree        the module built into a kernel through Kconfig
 #   make bench               instructions per packet, beside libpcap and AF_XDP
 #   make profile ONLY=ROWS   those rows of the benchmark, by function
 #   make lint                the linters
 #   make kernels             download the distribution's kernels into a cache
 
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 DRIVERS ?= ixgbe i40e igb e1000e virtio_net
 
@@ -23,7 +30,11 @@ ONCE = PcapPrograms.*:PcapChannels.*:Stock/Conformance.*
 
 MODULE_DIR = $(CURDIR)/build/kernel/$(KERNEL)
 SUBMAKE = $(MAKE) --no-print-directory
+WITH_ITS_TOOLS = scripts/kernels run $(KERNEL)
+OMATIC = $(WITH_ITS_TOOLS) tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbuild $$(scripts/kernels build $(KERNEL)) \
+	--module-dir $(MODULE_DIR) --work build/omatic/$(KERNEL) --driver
 
+.PHONY: installable install uninstall deb test-packages test-newest test-arm64 test-in-tree
 .PHONY: all user module plugin drivers kernels lab demo readable-pcap test test-unit fuzz test-vm bench profile profiler lint linters clean
 .NOTPARALLEL:
 
@@ -36,7 +47,7 @@ user:
 # $(call kbuild,SOURCE,FOLDER). Kbuild writes beside the sources, so it gets a folder of links.
 define kbuild
 @mkdir -p $2 && find $2 -xtype l -delete && cp -rsf $(CURDIR)/$1/. $2
-@$(SUBMAKE) -j $(JOBS) -C $$(scripts/kernels build $(KERNEL)) M=$2 PFQ_DIR=$(MODULE_DIR) $(KBUILD_FLAGS) modules
+@$(WITH_ITS_TOOLS) $(SUBMAKE) -j $(JOBS) -C $$(scripts/kernels build $(KERNEL)) M=$2 PFQ_DIR=$(MODULE_DIR) $(KBUILD_FLAGS) modules
 endef
 
 module:
@@ -50,9 +61,18 @@ plugin: module
 drivers: module $(DRIVERS:%=driver-%)
 
 driver-%:
-	@tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbuild $$(scripts/kernels build $(KERNEL)) \
-		--linux-source $$(scripts/kernels source $(KERNEL)) --module-dir $(MODULE_DIR) \
-		--work build/omatic/$(KERNEL) --output build/drivers/$(KERNEL) $*
+	@$(OMATIC) --linux-source $$(scripts/kernels source $(KERNEL)) --output build/drivers/$(KERNEL) $*
+
+installable:
+	@scripts/deps build manual
+	@$(SUBMAKE) user TARGETS=installable
+
+install uninstall: installable
+	@DESTDIR="$(DESTDIR)" packaging/install $@ "$(PREFIX)"
+
+deb:
+	@scripts/deps build manual deb
+	@packaging/make-deb
 
 # Old package lists name kernels that the mirrors have dropped.
 kernels:
@@ -77,12 +97,12 @@ fuzz: lab
 	@tests/fuzz/run $(or $(SECONDS_EACH),10)
 
 test-unit: lab
-	@scripts/deps test
+	@scripts/deps test manual
 	@$(SUBMAKE) user TARGETS=checks
 	@build/tests/unit-tests $(if $(ONLY),--gtest_filter="$$ONLY")
 
 test-vm: lab
-	@scripts/deps test
+	@scripts/deps test manual
 	@scripts/guest-tools fetch
 	@$(SUBMAKE) user TARGETS=checks
 	@set -e; for kernel in $(GUESTS); do \
@@ -91,9 +111,21 @@ test-vm: lab
 		tests/lab/boot --kernel $$kernel --checks build/tests/vm-tests --gtest_filter="$${ONLY:-$$filter}"; \
 	done
 
+test-packages: lab
+	@scripts/deps packages
+	@tests/packages/run
+
+test-newest: lab
+	@scripts/deps ports
+	@$(SUBMAKE) module KERNEL=$$(scripts/kernels newest) KBUILD_FLAGS='W=1 KCFLAGS=-Werror'
+	@$(SUBMAKE) test-vm KERNEL=$$(scripts/kernels newest)
+
+test-arm64 test-in-tree: lab
+	@scripts/deps ports
+	@tests/ports/$(@:test-%=%)
+
 driver-tests/vm/testnic:
-	@tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbuild $$(scripts/kernels build $(KERNEL)) \
-		--module-dir $(MODULE_DIR) --work build/omatic/$(KERNEL) --output build/tests/$(KERNEL) tests/vm/testnic
+	@$(OMATIC) --output build/tests/$(KERNEL) tests/vm/testnic
 
 profile: BENCH_FLAGS = --profile
 profile: profiler bench

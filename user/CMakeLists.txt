@@ -3,7 +3,8 @@
 set(kernel ${PROJECT_SOURCE_DIR}/kernel)
 
 add_library(pfq-headers INTERFACE)
-target_include_directories(pfq-headers INTERFACE lib/include ${kernel}/uapi)
+target_include_directories(pfq-headers INTERFACE
+	"$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/lib/include;${kernel}/uapi>")
 
 # libpfq and the module's own engine. The command and the tests link all of it; the shared
 # library exports only the public calls.
@@ -49,7 +50,7 @@ target_link_libraries(pfq-internal PUBLIC pfq-headers PkgConfig::pcap)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/lib/libpfq.map)
 add_library(pfq SHARED $<TARGET_OBJECTS:pfq-internal>)
-target_link_libraries(pfq PUBLIC pfq-headers PRIVATE PkgConfig::pcap)
+target_link_libraries(pfq PUBLIC $<BUILD_INTERFACE:pfq-headers> PRIVATE PkgConfig::pcap)
 target_link_options(pfq PRIVATE LINKER:--no-undefined,--gc-sections,--version-script=${exports})
 set_target_properties(pfq PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
 

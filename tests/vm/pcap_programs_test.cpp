@@ -401,7 +401,7 @@ TEST_F(PcapPrograms, TcpdumpsAppArmorProfileNeedsTheShippedRules)
 				    layer +
 				    " /usr/local/lib && LD_PRELOAD=/usr/local/lib/libpcap-pfq.so "
 				    "tcpdump -i pfq:near -d ip'";
-	const std::string rules = PFQ_TOP "/user/pcap/tcpdump.apparmor";
+	const std::string rules = PFQ_TOP "/packaging/pfq.apparmor";
 	const std::string local = folder + "/local/usr.bin.tcpdump";
 
 	sh("mount -t securityfs none /sys/kernel/security && mkdir " + folder + "/local");

@@ -7,33 +7,13 @@
 
 #include <charconv>
 #include <filesystem>
-#include <fstream>
 #include <iostream>
-#include <sstream>
 #include <system_error>
 
 #include "lang_json.hpp"
+#include "text.hpp"
 
 namespace {
-
-std::optional<std::uint64_t> to_number(std::string_view text)
-{
-	const bool hex = boost::istarts_with(text, "0x");
-	const char *end = text.data() + text.size();
-	std::uint64_t value = 0;
-	const auto [stop, error] =
-		std::from_chars(text.data() + (hex ? 2 : 0), end, value, hex ? 16 : 10);
-
-	if (error != std::errc())
-		return std::nullopt;
-	if (stop == end)
-		return value;
-
-	const auto power = std::string_view("KMG").find(static_cast<char>(std::toupper(*stop)));
-	if (power == std::string_view::npos || stop + 1 != end || value >> 32 != 0)
-		return std::nullopt;
-	return value << (10 * (power + 1));
-}
 
 // A program may begin with a comment, which begins as an option does. But no option spans lines.
 std::vector<po::option> commented_program(Arguments &rest)
@@ -47,20 +27,6 @@ std::vector<po::option> commented_program(Arguments &rest)
 	rest.erase(rest.begin());
 	operand.value = operand.original_tokens = { word };
 	return { operand };
-}
-
-std::string read_program(const std::string &path)
-{
-	std::ifstream file(path, std::ios::binary);
-	std::string text(PFQ_MAX_TEXT + 1, '\0'); // one more, for the compiler to refuse
-
-	if (!file || file.read(text.data(), static_cast<std::streamsize>(text.size())).bad())
-		throw std::system_error(errno, std::generic_category(), "cannot read " + path);
-	text.resize(static_cast<std::size_t>(file.gcount()));
-	if (text.find('\0') != std::string::npos)
-		throw std::runtime_error(
-			path + " has NUL bytes, so it is UTF-16 or not text; save it as UTF-8");
-	return text;
 }
 
 // A file may share a function's name, so only what has a path's punctuation counts.
@@ -155,23 +121,14 @@ double Options::positive(const std::string &name, double most, double otherwise)
 
 std::vector<unsigned> Options::numbers(const std::string &name, unsigned most) const
 {
-	std::vector<unsigned> all;
-	std::istringstream ranges(has(name) ? text(name) + "," : "");
+	if (!has(name))
+		return {};
 
-	for (std::string range; std::getline(ranges, range, ',');) {
-		const auto dash = range.find('-');
-		const auto first = to_number(boost::trim_copy(range.substr(0, dash)));
-		const auto last = dash == std::string::npos ?
-					  first :
-					  to_number(boost::trim_copy(range.substr(dash + 1)));
-
-		if (!first || !last || *first > *last || *last > most)
-			throw bad_value(name, text(name),
-					"a list such as 0,2,4-7, up to " + std::to_string(most));
-		for (auto n = *first; n <= *last; n++)
-			all.push_back(static_cast<unsigned>(n));
-	}
-	return all;
+	auto all = to_numbers(text(name), most);
+	if (!all)
+		throw bad_value(name, text(name),
+				"a list such as 0,2,4-7, up to " + std::to_string(most));
+	return *std::move(all);
 }
 
 std::size_t Options::position(const std::string &name, const Arguments &words) const
@@ -188,7 +145,7 @@ std::string program_text(const std::string &argument)
 		throw UsageError(argument + " is a file; to read the program from it, write @" +
 				 argument);
 
-	std::string text = argument.starts_with('@') ? read_program(argument.substr(1)) : argument;
+	std::string text = argument.starts_with('@') ? read_text(argument.substr(1)) : argument;
 	const std::string plain = text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 
 	if (text.size() <= PFQ_MAX_TEXT && boost::trim_left_copy(plain).starts_with('{'))

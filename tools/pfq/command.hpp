@@ -69,6 +69,7 @@ std::string program_text(const std::string &argument);
 
 int bridge_command(const Arguments &arguments);
 int capture_command(const Arguments &arguments);
+int doctor_command(const Arguments &arguments);
 int exec_command(const Arguments &arguments);
 int gen_command(const Arguments &arguments);
 int lang_check_command(const Arguments &arguments);
@@ -76,3 +77,7 @@ int lang_list_command(const Arguments &arguments);
 int lang_load_command(const Arguments &arguments);
 int lang_run_command(const Arguments &arguments);
 int lang_show_command(const Arguments &arguments);
+int serve_command(const Arguments &arguments);
+int status_command(const Arguments &arguments);
+int top_command(const Arguments &arguments);
+int tune_command(const Arguments &arguments);

@@ -13,7 +13,7 @@ constexpr int nudge_signal = SIGUSR1;
 
 } // namespace
 
-Ticker::Ticker()
+Ticker::Ticker(Event on_sighup) : on_sighup_(on_sighup)
 {
 	for (const int signal : { SIGINT, SIGTERM, SIGHUP, SIGPIPE, nudge_signal })
 		sigaddset(&signals_, signal);
@@ -37,6 +37,8 @@ Ticker::Event Ticker::wait()
 
 		if (signal == nudge_signal)
 			return Event::nudge;
+		if (signal == SIGHUP)
+			return on_sighup_;
 		if (signal < 0 && errno == EINTR)
 			continue;
 		if (signal > 0 || tick_ >= duration_)

@@ -11,10 +11,10 @@ inline constexpr double ten_years = 3.2e8;
 
 class Ticker {
 public:
-	enum class Event { second, nudge, end };
+	enum class Event { second, nudge, hangup, end };
 
 	// Blocks the signals that it waits for, so it comes before any other thread.
-	Ticker();
+	explicit Ticker(Event on_sighup = Event::end);
 
 	void start(Seconds duration);
 	Event wait();
@@ -26,6 +26,7 @@ public:
 private:
 	using Clock = std::chrono::steady_clock;
 
+	Event on_sighup_;
 	sigset_t signals_{};
 	Clock::time_point start_;
 	Seconds duration_{}, tick_{ 1 };

@@ -45,7 +45,7 @@ static int ascending(const void *a, const void *b)
 }
 
 /* A virtio NIC's interrupts belong to the PCI function above it. */
-static int find_irq(const char *device, int channel)
+int irq_of_channel(const char *device, int channel)
 {
 	char pattern[PATH_MAX];
 	int irqs[MAX_IRQS], count = 0;
@@ -73,7 +73,7 @@ static int find_irq(const char *device, int channel)
 
 static int get_affinity(const char *device, int channel, char path[PATH_MAX], cpu_set_t *cpus)
 {
-	const int irq = find_irq(device, channel);
+	const int irq = irq_of_channel(device, channel);
 	char *list = NULL;
 
 	CPU_ZERO(cpus);

@@ -4,6 +4,8 @@
 
 #include <sched.h>
 
+/* These return a negative errno if they fail, with the cause in pfq_last_error(). */
+int irq_of_channel(const char *device, int channel);
 int irq_set_affinity(const char *device, int channel, size_t size, const cpu_set_t *cpus);
 
 #endif

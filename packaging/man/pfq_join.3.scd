@@ -1,0 +1,56 @@
+pfq_join(3)
+
+# NAME
+
+pfq_join, pfq_leave, pfq_set_weight, pfq_set_classes, pfq_bind, pfq_unbind,
+pfq_set_program, pfq_get_program, pfq_check_program, pfq_set_group_filter,
+pfq_pause, pfq_resume, pfq_get_group_stats - PFQ groups
+
+# SYNOPSIS
+
+```
+#include <pfq/pfq.h>
+
+int pfq_join(struct pfq_socket *socket, int group,
+        const struct pfq_join_opts *opts);
+int pfq_leave(struct pfq_socket *socket, int group);
+int pfq_set_weight(struct pfq_socket *socket, int group, unsigned int weight);
+int pfq_set_classes(struct pfq_socket *socket, int group, uint64_t classes);
+
+int pfq_bind(struct pfq_socket *socket, int group, const char *source,
+        unsigned int flags);
+int pfq_unbind(struct pfq_socket *socket, int group, const char *source);
+int pfq_set_program(struct pfq_socket *socket, int group, const char *program);
+int pfq_set_group_filter(struct pfq_socket *socket, int group,
+        const struct sock_filter *insns, size_t count);
+int pfq_pause(struct pfq_socket *socket, int group);
+int pfq_resume(struct pfq_socket *socket, int group);
+
+int pfq_get_program(const struct pfq_socket *socket, int group, char *text,
+        size_t size);
+int pfq_get_group_stats(const struct pfq_socket *socket, int group,
+        struct pfq_group_stats *stats, size_t size);
+int pfq_check_program(const char *program);
+```
+
+# DESCRIPTION
+
+A group is a set of sockets that share sources and one pfq-lang program. It ends
+with its last member. A source is a device ("eth0"), one hardware queue of it
+("eth0/3"), or "any".
+
+*pfq_join*() joins _group_, from 0 to 65535 or *PFQ_GROUP_ANY*, and returns its
+id. A new group is made from _opts_. For one that exists, each setting that is
+not zero must equal the group's, or the call fails with *EEXIST* and names the
+difference. A member's weight and classes decide its share.
+
+The second set of calls changes a group, for a member that has the creator's
+user or CAP_NET_ADMIN. Each packet meets the old setting or the new.
+
+*pfq_get_program*() copies the program's text as *snprintf*(3) would, for the
+same callers, who need not be members. *pfq_get_group_stats*() is for anyone.
+*pfq_check_program*() only compiles, and needs no module.
+
+# SEE ALSO
+
+*pfq_open*(3) for errors, *pfq_read*(3)

@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+#
+# Makes a rebuilt driver the one that loads, on this kernel and on later ones, and undoes that.
+# The stock module is never moved or changed: DKMS's folder only comes first in modprobe's search.
+
+package_of() { echo "pfq-omatic-$1"; }
+source_of() { echo "/usr/src/$(package_of "$1")-1"; }
+fallback_of() { echo "/etc/modprobe.d/$(package_of "$1").conf"; }
+override_of() { echo "/usr/share/dkms/modules_to_force_install/$(package_of "$1")"; }
+
+registered() {
+	local folder
+
+	for folder in /usr/src/pfq-omatic-*-1; do
+		[ ! -e "$folder/dkms.conf" ] || basename "${folder#/usr/src/pfq-omatic-}" -1
+	done
+}
+
+# rebuilt_for KERNEL DRIVER
+rebuilt_for() { [[ ,$(modinfo -k "$1" -F depends "$2" 2>/dev/null), == *,pfq,* ]]; }
+
+# Drivers are often loaded from there.
+update_initramfs() {
+	local release
+
+	command -v update-initramfs >/dev/null || return 0
+	for release; do
+		[ ! -e "/boot/initrd.img-$release" ] || update-initramfs -u -k "$release" >&2
+	done
+}
+
+write_dkms_conf() {
+	local module n=0
+
+	cat <<END
+PACKAGE_NAME="$(package_of "$main")"
+PACKAGE_VERSION="1"
+BUILD_DEPENDS[0]="pfq"
+MAKE[0]="./dkms-hook build \$kernelver \$kernel_source_dir $1 ${modules[*]}"
+POST_INSTALL="dkms-hook prune \$kernelver ${modules[*]}"
+CLEAN="true"
+AUTOINSTALL="yes"
+END
+	for module in "${modules[@]}"; do
+		printf '%s\n' "BUILT_MODULE_NAME[$n]=\"$module\"" "DEST_MODULE_LOCATION[$((n++))]=\"/updates/dkms\""
+	done
+}
+
+register() {
+	local folder from=$driver
+
+	folder=$(source_of "$main")
+	mkdir -p "$folder" "$(dirname "$(override_of "$main")")" /etc/modprobe.d
+	if [ -d "$driver" ]; then
+		cp -rL "$driver" "$folder/vendor"
+		from=./vendor
+	fi
+	ln -s "$HERE/dkms-hook" "$folder"
+	write_dkms_conf "$from" >"$folder/dkms.conf"
+	# DKMS would not replace a module by one of the same version.
+	echo "$(package_of "$main")_version-override" >"$(override_of "$main")"
+	echo "install $main /sbin/modprobe --ignore-install $main \$CMDLINE_OPTS || $HERE/load-stock $main" \
+		>"$(fallback_of "$main")"
+	dkms add "$(package_of "$main")/1" >/dev/null
+}
+
+# Prints the kernels that had the driver.
+unregister() {
+	local package
+
+	package=$(package_of "$1")
+	dkms status "$package/1" | awk -F', ' 'NF > 2 { print $2 }'
+	[ -z "$(dkms status "$package/1")" ] || dkms remove "$package/1" --all >/dev/null
+	rm -rf "$(source_of "$1")" "$(fallback_of "$1")" "$(override_of "$1")"
+	rmdir --ignore-fail-on-non-empty "$(dirname "$(override_of "$1")")" 2>/dev/null || true
+}
+
+# That one, and those that have been installed since and wait for a reboot.
+kernels_from() {
+	{ echo "$1" && dkms status pfq | awk -F', ' '/: installed/ { print $2 }'; } | sort -uV | sed -n "/^$1\$/,\$p"
+}
+
+need_system() {
+	[ "$(id -u)" = 0 ] || die "this changes the system; run it as root"
+	command -v dkms >/dev/null || die "DKMS is missing; install pfq-dkms"
+}
+
+install_driver() {
+	local module release modules=() releases
+
+	[ -d "$driver" ] || [ -z "$reloading" ] || confirm_reload "${driver//-/_}"
+	[ ! -e "$HERE/../../kernel/Kbuild" ] || die "DKMS would come to depend on this checkout; install PFQ, and run that pfq-omatic"
+	need_system
+	output=$work/built/$kernel
+	build_driver >&2
+	for module in "$output"/*.ko; do
+		modules+=("$(basename "$module" .ko)")
+	done
+	main=${main//-/_}
+	[ ! -d "$driver" ] || [ -z "$reloading" ] || confirm_reload "$main"
+
+	releases=$(unregister "$main")
+	register
+	for release in $(kernels_from "$kernel"); do
+		PFQ_OMATIC_BUILT=$work/built dkms install "$(package_of "$main")/1" -k "$release" >"$work/dkms.log" 2>&1 ||
+			cat "$work/dkms.log" >&2
+		if rebuilt_for "$release" "$main"; then
+			say "Linux $release has the rebuilt $main"
+		elif [ "$release" = "$kernel" ]; then
+			unregister "$main" >/dev/null
+			die "DKMS did not install $main, so the stock driver stays"
+		else
+			say "warning: $main was not rebuilt for Linux $release, which will load the stock driver"
+		fi
+		releases+=" $release"
+	done
+	# shellcheck disable=SC2046,SC2086 # a word for each
+	update_initramfs $(printf '%s\n' $releases | sort -u)
+
+	[ -n "$reloading" ] || return 0
+	modprobe pfq || die "the pfq module does not load, so $main was left running; under Secure Boot, enrol DKMS's key"
+	reload "$main"
+	is_rebuilt_now "$main" || die "the rebuilt $main did not load; 'dmesg' says why"
+}
+
+# With no driver named, every one.
+restore_drivers() {
+	local name names releases=''
+
+	names=${driver:-$(registered)}
+	names=${names//-/_}
+	for name in $names; do
+		[ -e "$(source_of "$name")" ] || is_rebuilt_now "$name" || die "$name is already the stock driver"
+		[ -z "$reloading" ] || ! is_rebuilt_now "$name" || confirm_reload "$name"
+	done
+	for name in $names; do
+		[ -e "$(source_of "$name")" ] || continue
+		need_system
+		releases+=" $(unregister "$name")"
+		say "the stock $name is back"
+	done
+	# shellcheck disable=SC2046,SC2086 # a word for each
+	update_initramfs $(printf '%s\n' $releases | sort -u)
+	for name in $names; do
+		[ -z "$reloading" ] || ! is_rebuilt_now "$name" || reload "$name"
+	done
+}

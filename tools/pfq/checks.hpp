@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// The judgements of pfq doctor, and their cures. A check reads only the facts that it is given.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "facts.hpp"
+
+// What the operator has decided. The checks choose the rest.
+struct Wishes {
+	unsigned queues = 0;
+	Cpus irq_cpus, worker_cpus;
+	std::uint64_t huge_pages = 0;
+};
+
+struct Finding {
+	// A note is worth knowing, but may be as the operator wants it.
+	enum Level { ok, note, problem };
+
+	struct Step {
+		std::string command; // for a shell, or else a comment
+		std::function<void()> apply; // none, if it is left to the operator
+	};
+
+	Level level;
+	std::string text;
+	std::vector<Step> cure;
+};
+
+struct Check {
+	const char *name;
+	Finding (*run)(const Facts &facts, const Wishes &wishes);
+};
+
+// In the order of their cures: a new number of queues brings new interrupts.
+std::span<const Check> checks();

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "held_group.hpp"
+
+#include <net/if.h>
+
+#include <algorithm>
+
+#include "pcap_file.hpp"
+#include "proc_table.hpp"
+
+namespace {
+
+std::string device_of(const std::string &source)
+{
+	return source.substr(0, source.find('/'));
+}
+
+std::set<std::string> bound_sources(int group)
+{
+	std::set<std::string> sources;
+
+	for (const Row &row : proc_table("sources"))
+		if (row.at("group") == std::to_string(group))
+			sources.insert(row.at("source"));
+	return sources;
+}
+
+} // namespace
+
+std::set<std::string> HeldGroup::rehearse(const GroupConfig &config)
+{
+	HeldGroup trial(pfq::any_group, config.fixed);
+
+	trial.configure(config);
+	return bound_sources(trial.id_);
+}
+
+HeldGroup::HeldGroup(int id, const GroupConfig::Fixed &fixed)
+	: id_(manager_.join(
+		  id, { .key = fixed.key,
+			.policy = id == pfq::any_group ? PFQ_POLICY_RESTRICTED : PFQ_POLICY_SHARED,
+			.direction = fixed.direction,
+			.host = fixed.exclusive ? PFQ_HOST_EXCLUSIVE : PFQ_HOST_KEEPS,
+			.ingress = fixed.ingress,
+			.flags = PFQ_JOIN_PAUSED })),
+	  config_{ .fixed = fixed }
+{
+}
+
+void HeldGroup::bind(const std::string &source)
+{
+	manager_.bind(id_, source, config_.fixed.promiscuous ? PFQ_JOIN_PROMISC : 0);
+}
+
+void HeldGroup::add_egress(const std::string &device, const GroupConfig::Egress &egress)
+{
+	pfq::socket socket({ .flags = PFQ_OPEN_NO_QUEUE });
+
+	socket.set_egress(device);
+	socket.join(
+		id_,
+		{ .weight = egress.weight, .classes = egress.classes, .flags = PFQ_JOIN_EXISTING });
+	egress_.insert_or_assign(device, std::move(socket));
+}
+
+// Only adds. Until the program has changed, a port is in its old classes and its new.
+void HeldGroup::configure(const GroupConfig &config)
+{
+	for (const auto &[device, egress] : config.egress) {
+		if (egress_.contains(device) && config_.egress.contains(device))
+			egress_.at(device).set_classes(id_, config_.egress.at(device).classes |
+								    egress.classes);
+		else
+			add_egress(device, egress);
+	}
+	manager_.set_program(id_, config.program);
+	manager_.set_group_filter(id_, config.filter.empty() ? pfq::filter_view() :
+							       PcapFilter(config.filter).view());
+	for (const std::string &source : config.sources)
+		bind(source);
+}
+
+void HeldGroup::update(const GroupConfig &config, const std::set<std::string> &sources)
+{
+	watch_devices();
+	configure(config);
+	for (const std::string &source : bound_sources(id_))
+		if (!sources.contains(source))
+			manager_.unbind(id_, source);
+	for (const auto &[device, egress] : config.egress) {
+		egress_.at(device).set_classes(id_, egress.classes);
+		egress_.at(device).set_weight(id_, egress.weight);
+	}
+	std::erase_if(egress_,
+		      [&](const auto &port) { return !config.egress.contains(port.first); });
+	manager_.resume(id_);
+	config_ = config;
+	sources_ = sources;
+	remember_devices();
+}
+
+bool HeldGroup::is_as(const GroupConfig &config) const
+{
+	// The compiler leaves out a byte order mark.
+	const std::string running = manager_.program(id_);
+
+	return config == config_ &&
+	       (running == config.program || "\xef\xbb\xbf" + running == config.program);
+}
+
+void HeldGroup::remember_devices()
+{
+	std::set<std::string> names = config_.destinations;
+
+	for (const std::string &source : sources_)
+		names.insert(device_of(source));
+	for (const auto &[device, egress] : config_.egress)
+		names.insert(device);
+	names.erase("any");
+	devices_.clear();
+	for (const std::string &name : names)
+		devices_[name].index = if_nametoindex(name.c_str());
+}
+
+void HeldGroup::reattach(const std::string &device)
+{
+	// The old socket leaves first, so that the new one gets its seat and its flows.
+	if (config_.egress.contains(device)) {
+		egress_.erase(device);
+		add_egress(device, config_.egress.at(device));
+	}
+	for (const std::string &source : sources_)
+		if (device_of(source) == device)
+			bind(source);
+	if (config_.destinations.contains(device))
+		manager_.set_program(id_, config_.program);
+}
+
+// A device that leaves the namespace and comes back can keep its index, but not its bindings.
+std::vector<std::string> HeldGroup::watch_devices()
+{
+	const std::set<std::string> bound = bound_sources(id_);
+	std::vector<std::string> news;
+
+	for (const std::string &source : sources_)
+		if (!bound.contains(source) && devices_.contains(device_of(source)))
+			devices_.at(device_of(source)).index = 0;
+	for (auto &[name, known] : devices_) {
+		const unsigned index = if_nametoindex(name.c_str());
+		std::string trouble = index == 0 ? name + " has gone" : "";
+
+		if (index == known.index && index != 0)
+			continue;
+		try {
+			if (index != 0)
+				reattach(name);
+			known.index = index;
+		} catch (const pfq::error &error) {
+			trouble = name + " is back, but " + error.what();
+		}
+		if (trouble.empty() || trouble != known.trouble)
+			news.push_back(trouble.empty() ? name + " is back" : trouble);
+		known.trouble = trouble;
+	}
+	return news;
+}

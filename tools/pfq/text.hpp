@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// Text on its way in and out.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+// Decimal or hex, with an optional K, M or G.
+std::optional<std::uint64_t> to_number(std::string_view text);
+
+// A list such as 0,2,4-7, and the way back.
+std::optional<std::vector<unsigned>> to_numbers(const std::string &list, unsigned most);
+std::string to_list(const std::set<unsigned> &numbers);
+
+// Up to one byte more than PFQ_MAX_TEXT, so that the caller can refuse a longer file.
+std::string read_text(const std::string &path);
+
+// Valid UTF-8 that cannot command a terminal. With @lines, newlines and tabs stay.
+std::string printable(const std::string &text, bool lines = false);
+
+// As one word for a shell.
+std::string shell_word(const std::string &text);
+
+// Lines of aligned columns, from a heading and rows. A column of numbers is set to the right.
+using Cells = std::vector<std::string>;
+std::vector<std::string> aligned(const std::vector<Cells> &rows);
