@@ -89,17 +89,19 @@ Process::~Process()
 	waitpid(pid_, nullptr, 0);
 }
 
+bool Process::has_ended() const
+{
+	siginfo_t info{};
+
+	waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT);
+	return info.si_pid != 0;
+}
+
 void Process::await_err(const std::string &text) const
 {
 	const auto said = [&] { return err().find(text) != std::string::npos; };
-	const auto said_or_ended = [&] {
-		siginfo_t info{};
 
-		waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT);
-		return info.si_pid != 0 || said();
-	};
-
-	if (!eventually(said_or_ended) || !said())
+	if (!eventually([&] { return has_ended() || said(); }) || !said())
 		throw std::runtime_error("waited for '" + text + "', but got: " + err());
 }
 

@@ -33,6 +33,7 @@ public:
 	[[nodiscard]] pid_t pid() const { return pid_; }
 	[[nodiscard]] std::string out() const { return read_file(out_); }
 	[[nodiscard]] std::string err() const { return read_file(err_); }
+	[[nodiscard]] bool has_ended() const;
 	void await_err(const std::string &text) const;
 
 	Result wait();
