@@ -26,7 +26,7 @@ GUEST = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list | tail
 GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KERNEL))
 
 # Slow tests of user space, which run on the newest kernel only.
-ONCE = PcapPrograms.*:PcapChannels.*:Stock/Conformance.*
+ONCE = Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:Serve.*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
 
 MODULE_DIR = $(CURDIR)/build/kernel/$(KERNEL)
 SUBMAKE = $(MAKE) --no-print-directory

@@ -46,7 +46,7 @@ static bool qdisc_is_idle(struct Qdisc *qdisc)
 		return idle;
 	}
 	spin_lock(qdisc_lock(qdisc));
-	idle = !qdisc_qlen(qdisc) && !qdisc_is_running(qdisc);
+	idle = !qdisc_qlen(qdisc) && !qdisc_is_running(qdisc) && !pfq_qdisc_has_deferred(qdisc);
 	spin_unlock(qdisc_lock(qdisc));
 	return idle;
 }

@@ -194,11 +194,27 @@ static void release_feed(struct pfq_retired *retired)
 	kfree(container_of(retired, struct pfq_feed, retired));
 }
 
+/*
+ * A device's own lock is held round some of our notifiers, so it cannot nest inside
+ * the configuration lock. Meanwhile RTNL keeps out whoever would change a group or a
+ * port, and those who only read find every list whole.
+ */
+static int change_promiscuity(struct net_device *dev, int change)
+{
+	int ret;
+
+	ASSERT_RTNL();
+	mutex_unlock(&pfq_config_mutex);
+	ret = dev_set_promiscuity(dev, change);
+	mutex_lock(&pfq_config_mutex);
+	return ret;
+}
+
 static int set_promisc(struct pfq_feed *feed, bool on)
 {
 	struct pfq_port *port = feed->port;
 	int change = on - feed->wanted.promisc;
-	int ret = change ? dev_set_promiscuity(port->dev, change) : 0;
+	int ret = change ? change_promiscuity(port->dev, change) : 0;
 
 	if (ret && on)
 		return ret;

@@ -99,10 +99,12 @@ static int make_thread(struct pfq_lane *lane, const struct pfq_socket *socket,
 		return PTR_ERR(thread);
 	}
 	lane->thread = thread;
-	/* A new thread may reset its own CPUs when it first runs, so let it get past that. */
+	if (pinned)
+		kthread_bind(thread, setup->cpu);
+	/* Any other may reset its own CPUs when it first runs, so let it get past that. */
 	kthread_park(thread);
-	ret = set_cpus_allowed_ptr(thread, pinned ? cpumask_of(setup->cpu) : current->cpus_ptr);
-	return ret ? pfq_refuse(err, ret, "the transmit thread cannot run on that CPU") : 0;
+	ret = pinned ? 0 : set_cpus_allowed_ptr(thread, current->cpus_ptr);
+	return ret ? pfq_refuse(err, ret, "the transmit thread cannot run on the caller's CPUs") : 0;
 }
 
 static void end_thread(struct pfq_lane *lane)

@@ -4,6 +4,7 @@
 #define _PFQ_COMPAT_H
 
 #include <linux/netdevice.h>
+#include <net/sch_generic.h>
 
 #include "probes.h"
 
@@ -41,6 +42,16 @@ static inline bool pfq_has_egress_hook(const struct net_device *dev)
 	return rcu_access_pointer(dev->tcx_egress);
 #elif defined(CONFIG_NET_CLS_ACT)
 	return rcu_access_pointer(dev->miniq_egress);
+#else
+	return false;
+#endif
+}
+
+/* Frames that it has accepted, and that wait for another CPU to enqueue them. */
+static inline bool pfq_qdisc_has_deferred(const struct Qdisc *qdisc)
+{
+#ifdef PFQ_HAVE_QDISC_DEFER_LIST
+	return !llist_empty(&qdisc->defer_list);
 #else
 	return false;
 #endif

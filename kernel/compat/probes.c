@@ -18,6 +18,9 @@ static_assert(sizeof_field(struct net, ptype_all));
 typeof(netif_napi_add_weight_locked) *probe;
 #elif defined(PROBE_GRO_NODE)
 typeof(gro_receive_skb) *probe;
+#elif defined(PROBE_QDISC_DEFER_LIST)
+#include <net/sch_generic.h>
+static_assert(sizeof_field(struct Qdisc, defer_list));
 #elif defined(PROBE_GSO_HEADER)
 #include <net/gso.h>
 #elif defined(PROBE_KFREE_SKB_ANY_REASON)

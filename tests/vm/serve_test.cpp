@@ -110,6 +110,31 @@ TEST_F(Serve, ReloadsUnderTrafficLoseAndRepeatNoPacket)
 	EXPECT_EQ(proc_sum("groups", "members"), 2U);
 }
 
+TEST_F(Serve, TurningAWireRoundSendsNoFrameBackWhereItCameFrom)
+{
+	const std::array<std::string, 2> configs{ "sources = 'near'\negress = 'out1'",
+						  "sources = 'out1'\negress = 'near'" };
+	Member at_far({ .sources = { "far" }, .program = "port 2001" }),
+		at_end({ .sources = { "end1" }, .program = "port 2002" });
+	std::atomic<bool> reloading = true;
+
+	start("[group.42]\n" + configs[0]);
+
+	auto sender = std::async(std::launch::async, [&] {
+		for (const Wire far("far"), end("end1"); reloading;) {
+			far.send(numbered(0, 64, 2001));
+			end.send(numbered(0, 64, 2002));
+		}
+	});
+
+	for (std::size_t i = 1; i <= 4; i++)
+		reload("[group.42]\n" + configs[i % 2]);
+	reloading = false;
+	sender.get();
+	EXPECT_GT(at_end.group_stats().dropped, 0U);
+	EXPECT_EQ(at_far.group_stats().steered + at_end.group_stats().steered, 0U);
+}
+
 TEST_F(Serve, ABadFileLeavesTheOldSetRunning)
 {
 	const std::string changed = "[group.42]\nsources = 'end1'\nprogram = 'drop'\n";
@@ -157,6 +182,15 @@ TEST_F(Serve, ARestartTakesOverTheGroupThatItsWorkersKept)
 	server->stop(SIGKILL);
 	Wire("far").send(numbered(1));
 	EXPECT_TRUE(delivers(member.socket, { numbered(1) }));
+	EXPECT_THAT(
+		run("pfq serve " +
+		    write_file(
+			    "serve.toml",
+			    "[group.42]\nsources = 'near'\nprogram = 'drop'\npromiscuous = false")
+			    .string())
+			.err,
+		HasSubstr("its workers have near in promiscuous mode"));
+	EXPECT_EQ(member.socket.program(42), "inner steer_flow");
 	start("[group.42]\nsources = 'near'\nprogram = 'port 1025'\n");
 	EXPECT_EQ(sources(), "42:near ");
 	Wire("far").send(many_flows(3));

@@ -4,9 +4,11 @@
 # Makes a rebuilt driver the one that loads, on this kernel and on later ones, and undoes that.
 # The stock module is never moved or changed: DKMS's folder only comes first in modprobe's search.
 
+readonly UNITS=/etc/systemd/system
+
 package_of() { echo "pfq-omatic-$1"; }
 source_of() { echo "/usr/src/$(package_of "$1")-1"; }
-fallback_of() { echo "/etc/modprobe.d/$(package_of "$1").conf"; }
+unit_of() { echo "$(package_of "$1").service"; }
 override_of() { echo "/usr/share/dkms/modules_to_force_install/$(package_of "$1")"; }
 
 registered() {
@@ -38,7 +40,7 @@ PACKAGE_NAME="$(package_of "$main")"
 PACKAGE_VERSION="1"
 BUILD_DEPENDS[0]="pfq"
 MAKE[0]="./dkms-hook build \$kernelver \$kernel_source_dir $1 ${modules[*]}"
-POST_INSTALL="dkms-hook prune \$kernelver ${modules[*]}"
+POST_INSTALL="dkms-hook prune \$kernelver $(package_of "$main") ${modules[*]}"
 CLEAN="true"
 AUTOINSTALL="yes"
 END
@@ -47,11 +49,27 @@ END
 	done
 }
 
+# A rule for modprobe could not do this: it is not reached if pfq.ko is what fails.
+write_unit() {
+	cat <<END
+[Unit]
+Description=Load the stock $main if the rebuilt one does not load
+DefaultDependencies=no
+Wants=network-pre.target
+Before=network-pre.target sysinit.target
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart=$HERE/load-driver $main
+END
+}
+
 register() {
 	local folder from=$driver
 
 	folder=$(source_of "$main")
-	mkdir -p "$folder" "$(dirname "$(override_of "$main")")" /etc/modprobe.d
+	mkdir -p "$folder" "$(dirname "$(override_of "$main")")" $UNITS/sysinit.target.wants
 	if [ -d "$driver" ]; then
 		cp -rL "$driver" "$folder/vendor"
 		from=./vendor
@@ -60,8 +78,8 @@ register() {
 	write_dkms_conf "$from" >"$folder/dkms.conf"
 	# DKMS would not replace a module by one of the same version.
 	echo "$(package_of "$main")_version-override" >"$(override_of "$main")"
-	echo "install $main /sbin/modprobe --ignore-install $main \$CMDLINE_OPTS || $HERE/load-stock $main" \
-		>"$(fallback_of "$main")"
+	write_unit >"$UNITS/$(unit_of "$main")"
+	ln -sf "../$(unit_of "$main")" $UNITS/sysinit.target.wants
 	dkms add "$(package_of "$main")/1" >/dev/null
 }
 
@@ -72,7 +90,8 @@ unregister() {
 	package=$(package_of "$1")
 	dkms status "$package/1" | awk -F', ' 'NF > 2 { print $2 }'
 	[ -z "$(dkms status "$package/1")" ] || dkms remove "$package/1" --all >/dev/null
-	rm -rf "$(source_of "$1")" "$(fallback_of "$1")" "$(override_of "$1")"
+	rm -rf "$(source_of "$1")"
+	rm -f "$(override_of "$1")" $UNITS{,/sysinit.target.wants}/"$(unit_of "$1")"
 	rmdir --ignore-fail-on-non-empty "$(dirname "$(override_of "$1")")" 2>/dev/null || true
 }
 
@@ -100,26 +119,33 @@ install_driver() {
 	main=${main//-/_}
 	[ ! -d "$driver" ] || [ -z "$reloading" ] || confirm_reload "$main"
 
-	releases=$(unregister "$main")
+	for module in "${modules[@]}"; do
+		[ -e "$(source_of "$main")" ] || [ -z "$(compgen -G "/lib/modules/*/updates/dkms/$module.ko*")" ] ||
+			die "another DKMS package has installed $module, and would lose it; remove that one first ('dkms status')"
+	done
+	[ "$kernel" != "$(uname -r)" ] || modprobe pfq ||
+		die "the pfq module does not load, so nothing was changed; under Secure Boot, enrol DKMS's key"
+
+	releases=$({ unregister "$main" && kernels_from "$kernel"; } | sort -uV)
 	register
-	for release in $(kernels_from "$kernel"); do
+	for release in $releases; do
 		PFQ_OMATIC_BUILT=$work/built dkms install "$(package_of "$main")/1" -k "$release" >"$work/dkms.log" 2>&1 ||
 			cat "$work/dkms.log" >&2
 		if rebuilt_for "$release" "$main"; then
 			say "Linux $release has the rebuilt $main"
 		elif [ "$release" = "$kernel" ]; then
 			unregister "$main" >/dev/null
+			# shellcheck disable=SC2086
+			update_initramfs $releases
 			die "DKMS did not install $main, so the stock driver stays"
 		else
 			say "warning: $main was not rebuilt for Linux $release, which will load the stock driver"
 		fi
-		releases+=" $release"
 	done
-	# shellcheck disable=SC2046,SC2086 # a word for each
-	update_initramfs $(printf '%s\n' $releases | sort -u)
+	# shellcheck disable=SC2086 # a word for each
+	update_initramfs $releases
 
 	[ -n "$reloading" ] || return 0
-	modprobe pfq || die "the pfq module does not load, so $main was left running; under Secure Boot, enrol DKMS's key"
 	reload "$main"
 	is_rebuilt_now "$main" || die "the rebuilt $main did not load; 'dmesg' says why"
 }

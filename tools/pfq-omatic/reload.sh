@@ -56,10 +56,11 @@ reload() (
 	for device in $(devices_of "$1"); do
 		((!($(<"/sys/class/net/$device/flags") & 1))) || were_up+=("$(realpath "/sys/class/net/$device/..")")
 	done
+	modinfo "$1" >/dev/null 2>&1 || die "this kernel has no other $1, so the running one stays until the next boot"
 	say "reloading $1"
 	trap '' HUP INT PIPE TERM
 	[ ! -e "/sys/module/$1" ] || rmmod "$1" || die "$1 cannot be unloaded, so it switches at the next boot"
-	modprobe "$1" || status=$?
+	"$HERE/load-driver" "$1" || status=$?
 	! command -v udevadm >/dev/null || udevadm settle --timeout=30 || true
 	for port in "${were_up[@]}"; do
 		for device in "$port"/*; do

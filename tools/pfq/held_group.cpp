@@ -15,14 +15,27 @@ std::string device_of(const std::string &source)
 	return source.substr(0, source.find('/'));
 }
 
+std::vector<Row> rows_of(const std::string &table, int group)
+{
+	std::vector<Row> rows = proc_table(table);
+
+	std::erase_if(rows,
+		      [&](const Row &row) { return row.at("group") != std::to_string(group); });
+	return rows;
+}
+
 std::set<std::string> bound_sources(int group)
 {
 	std::set<std::string> sources;
 
-	for (const Row &row : proc_table("sources"))
-		if (row.at("group") == std::to_string(group))
-			sources.insert(row.at("source"));
+	for (const Row &row : rows_of("sources", group))
+		sources.insert(row.at("source"));
 	return sources;
+}
+
+bool overlap(const std::string &a, const std::string &b)
+{
+	return device_of(a) == device_of(b) || device_of(a) == "any" || device_of(b) == "any";
 }
 
 } // namespace
@@ -45,6 +58,13 @@ HeldGroup::HeldGroup(int id, const GroupConfig::Fixed &fixed)
 			.flags = PFQ_JOIN_PAUSED })),
 	  config_{ .fixed = fixed }
 {
+	for (const Row &row : rows_of("sources", id_))
+		if (device_of(row.at("source")) != "any" &&
+		    (row.at("promiscuous") == "1") != fixed.promiscuous)
+			throw std::runtime_error(
+				"its workers have " + row.at("source") +
+				(fixed.promiscuous ? " without" : " in") +
+				" promiscuous mode; ask for the same, or stop them");
 }
 
 void HeldGroup::bind(const std::string &source)
@@ -63,9 +83,12 @@ void HeldGroup::add_egress(const std::string &device, const GroupConfig::Egress 
 	egress_.insert_or_assign(device, std::move(socket));
 }
 
-// Only adds. Until the program has changed, a port is in its old classes and its new.
+// While the program changes, a port is in its old classes and its new. A new port never gets what
+// the new filter rejects, and an old one nothing from a new source, which may be its own device.
 void HeldGroup::configure(const GroupConfig &config)
 {
+	manager_.set_group_filter(id_, config.filter.empty() ? pfq::filter_view() :
+							       PcapFilter(config.filter).view());
 	for (const auto &[device, egress] : config.egress) {
 		if (egress_.contains(device) && config_.egress.contains(device))
 			egress_.at(device).set_classes(id_, config_.egress.at(device).classes |
@@ -74,25 +97,29 @@ void HeldGroup::configure(const GroupConfig &config)
 			add_egress(device, egress);
 	}
 	manager_.set_program(id_, config.program);
-	manager_.set_group_filter(id_, config.filter.empty() ? pfq::filter_view() :
-							       PcapFilter(config.filter).view());
-	for (const std::string &source : config.sources)
-		bind(source);
-}
-
-void HeldGroup::update(const GroupConfig &config, const std::set<std::string> &sources)
-{
-	watch_devices();
-	configure(config);
-	for (const std::string &source : bound_sources(id_))
-		if (!sources.contains(source))
-			manager_.unbind(id_, source);
 	for (const auto &[device, egress] : config.egress) {
 		egress_.at(device).set_classes(id_, egress.classes);
 		egress_.at(device).set_weight(id_, egress.weight);
 	}
 	std::erase_if(egress_,
 		      [&](const auto &port) { return !config.egress.contains(port.first); });
+	for (const std::string &source : config.sources)
+		bind(source);
+}
+
+// A source that a new one overlaps stays until that is bound. The others go first.
+void HeldGroup::update(const GroupConfig &config, const std::set<std::string> &sources)
+{
+	watch_devices();
+	for (const std::string &old : bound_sources(id_))
+		if (std::ranges::none_of(sources, [&](const std::string &source) {
+			    return overlap(old, source);
+		    }))
+			manager_.unbind(id_, old);
+	configure(config);
+	for (const std::string &source : bound_sources(id_))
+		if (!sources.contains(source))
+			manager_.unbind(id_, source);
 	manager_.resume(id_);
 	config_ = config;
 	sources_ = sources;
@@ -145,6 +172,11 @@ std::vector<std::string> HeldGroup::watch_devices()
 	for (const std::string &source : sources_)
 		if (!bound.contains(source) && devices_.contains(device_of(source)))
 			devices_.at(device_of(source)).index = 0;
+	for (const Row &row : egress_.empty() ? std::vector<Row>() : proc_table("sockets"))
+		for (const auto &[device, socket] : egress_)
+			if (row.at("egress") == ":gone" &&
+			    row.at("socket") == std::to_string(socket.stats().id))
+				devices_[device].index = 0;
 	for (auto &[name, known] : devices_) {
 		const unsigned index = if_nametoindex(name.c_str());
 		std::string trouble = index == 0 ? name + " has gone" : "";
