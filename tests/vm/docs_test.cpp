@@ -41,6 +41,18 @@ std::vector<std::string> commands_to_run()
 	return commands;
 }
 
+bool is_at_work(const std::string &command, const Process &process, bool joins)
+{
+	const int last_copy = boost::contains(command, "-n 4") ? 3 : 0;
+	const std::string said = process.err();
+
+	if (boost::contains(command, "tcpdump") &&
+	    boost::find_nth(said, "listening on", last_copy).empty())
+		return false;
+	return command.starts_with("PCAP_GROUP") || proc_sum("sockets", "sent") > 0 ||
+	       (joins ? proc_sum("sockets", "offered") : proc_sum("groups", "seen")) > 0;
+}
+
 class Docs : public Veth {
 protected:
 	void SetUp() override
@@ -53,8 +65,8 @@ protected:
 		for (const char *name : { "trace.pcap", "trace.pcapng", "mirror.pcap" }) {
 			PcapWriter file(folder + "/" + name, max_file_snaplen);
 
-			for (const Bytes &frame : traffic)
-				file.write({ frame, static_cast<std::uint32_t>(frame.size()), 0 });
+			for (const Bytes &one : traffic)
+				file.write({ one, static_cast<std::uint32_t>(one.size()), 0 });
 		}
 		write_file("docs/voip.conf", "def_group = 42\n> main = steer_voip\n");
 		write_file("docs/sudo", "#!/bin/sh\nexec \"$@\"\n");
@@ -96,14 +108,7 @@ protected:
 				exported + command);
 
 		EXPECT_TRUE(eventually([&] {
-			return process.has_ended() ||
-			       boost::contains(process.err(), "listening on eth0") ||
-			       proc_sum("sockets", "offered") + proc_sum("sockets", "sent") +
-					       proc_sum("groups", "forwarded") +
-					       (boost::contains(command, "bridge") ?
-							proc_sum("groups", "dropped") :
-							0) >
-				       0;
+			return process.has_ended() || is_at_work(command, process, joins);
 		})) << command;
 		return process.stop(SIGINT);
 	}

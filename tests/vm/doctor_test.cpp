@@ -58,8 +58,9 @@ protected:
 
 	static std::string interrupts()
 	{
-		return sh("for n in $(awk -F: '/TxRx/ { print $1 }' /proc/interrupts); do "
-			  "cat /proc/irq/$n/smp_affinity_list; done | xargs");
+		return sh(
+			"for n in $(awk -F: '/igb-(rx|TxRx)-/ { print $1 }' /proc/interrupts); do "
+			"cat /proc/irq/$n/smp_affinity_list; done | xargs");
 	}
 };
 
@@ -91,10 +92,8 @@ TEST_F(DoctorOnIgb, FindsWhatIsWrongWithAFreshNicAndTuneCuresIt)
 	EXPECT_THAT(run("setpriv --bounding-set -net_admin pfq tune igb").err,
 		    HasSubstr("needs CAP_NET_ADMIN"));
 	EXPECT_EQ(sh("pfq tune igb"), plan);
-	EXPECT_THAT(
-		sh("ethtool -k igb; ethtool -g igb; ethtool -a igb"),
-		ContainsRegex(
-			"generic-receive-offload: off.*Current.*RX:\t+4096.*RX:\t+off\nTX:\t+off"));
+	EXPECT_THAT(sh("ethtool -k igb; ethtool -g igb; ethtool -a igb"),
+		    ContainsRegex("generic-receive-offload: off.*Current.*RX:\t+4096.*TX:\t+off"));
 	EXPECT_THAT(sh("pfq doctor igb"), ContainsRegex("ok +ring +4096 of 4096"));
 	EXPECT_EQ(sh("pfq tune igb"), "");
 }

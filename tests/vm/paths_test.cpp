@@ -345,7 +345,9 @@ TEST_P(Path, OnlyARebuiltDriverUsesThePoolAndItServesNearlyEverySkb)
 	wire.send(numbered_frames(3000, 1000));
 	member.await_seen(12000);
 	// Skbs round page_pool buffers, which virtio_net has in Linux 7, are left to the kernel.
-	if (rebuilt && run("nm -u " + built("drivers", near + ".ko") + " | grep -q page_pool_alloc").status != 0) {
+	if (rebuilt &&
+	    run("nm -u " + built("drivers", near + ".ko") + " | grep -q page_pool_alloc").status !=
+		    0) {
 		EXPECT_GE(proc_sum("cpus", "pool_hits") - hits, 6930U);
 		EXPECT_LE(proc_sum("cpus", "pool_misses") - misses, 70U);
 	} else {

@@ -56,7 +56,8 @@ reload() (
 	for device in $(devices_of "$1"); do
 		((!($(<"/sys/class/net/$device/flags") & 1))) || were_up+=("$(realpath "/sys/class/net/$device/..")")
 	done
-	modinfo "$1" >/dev/null 2>&1 || die "this kernel has no other $1, so the running one stays until the next boot"
+	modprobe --show-depends "$1" >/dev/null 2>&1 ||
+		die "this kernel has no other $1, so the running one stays until the next boot"
 	say "reloading $1"
 	trap '' HUP INT PIPE TERM
 	[ ! -e "/sys/module/$1" ] || rmmod "$1" || die "$1 cannot be unloaded, so it switches at the next boot"

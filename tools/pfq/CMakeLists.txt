@@ -20,8 +20,6 @@ add_executable(pfq-command main.cpp command.cpp meter.cpp ticker.cpp bridge.cpp
 	doctor.cpp facts.cpp held_group.cpp prometheus.cpp serve.cpp serve_config.cpp snapshot.cpp status.cpp top.cpp)
 target_link_libraries(pfq-command PRIVATE pfq-checks pfq-irq pfq-offline pfq-pcap-file pfq-proc-table pfq-traffic
 	Boost::json Boost::program_options PkgConfig::curses PkgConfig::systemd PkgConfig::toml Threads::Threads)
-target_precompile_headers(pfq-command PRIVATE
-	<boost/algorithm/string.hpp> <boost/json.hpp> <boost/program_options.hpp> <filesystem> <iostream> <thread>)
 set_target_properties(pfq-command PROPERTIES OUTPUT_NAME pfq BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 add_dependencies(pfq-command pcap-pfq)
 add_custom_command(TARGET pfq-command POST_BUILD

@@ -223,13 +223,13 @@ Finding check_ring(const Facts &facts, const Wishes &)
 		     [=] { set_ring(device, wanted); } } } };
 }
 
+// Obeying pause frames only slows what this host sends.
 Finding check_pause(const Facts &facts, const Wishes &)
 {
-	const auto &pause = facts.settings.pause;
 	const std::string &device = facts.link.name;
 
-	if (!pause || !(pause->rx || pause->tx))
-		return { ok, "off" };
+	if (!facts.settings.sends_pause)
+		return { ok, "the NIC sends no pause frames" };
 	return { problem,
 		 "pause frames hold the switch back, which then drops where nothing here counts it",
 		 { { ethtool("-A", facts) + "autoneg off rx off tx off",

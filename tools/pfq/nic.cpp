@@ -250,8 +250,7 @@ NicSettings read_settings(const std::string &device)
 					    get.number(ETHTOOL_A_CHANNELS_RX_MAX) };
 	}
 	if (Ethtool get(ETHTOOL_MSG_PAUSE_GET, device); get.send() == 0)
-		settings.pause = { get.number(ETHTOOL_A_PAUSE_RX) != 0,
-				   get.number(ETHTOOL_A_PAUSE_TX) != 0 };
+		settings.sends_pause = get.number(ETHTOOL_A_PAUSE_TX) != 0;
 	return settings;
 }
 

@@ -23,9 +23,6 @@ struct NicSettings {
 	struct Limited {
 		unsigned now, most;
 	};
-	struct Pause {
-		bool rx, tx;
-	};
 	struct Rss {
 		std::vector<std::uint8_t> key;
 		bool toeplitz;
@@ -35,7 +32,7 @@ struct NicSettings {
 	std::map<std::string, bool> features; // those that are on, and whether each can be changed
 	std::optional<Limited> ring, queues;
 	bool combined_queues = false;
-	std::optional<Pause> pause;
+	bool sends_pause = false;
 	std::optional<Rss> rss;
 };
 
