@@ -4,8 +4,9 @@
 # Finds the source of a kernel's own drivers. It must be of the very version that the headers
 # are: a later one of the same series can disagree with them about a structure.
 
+# In a kernel upgrade, DKMS runs when the headers are no more than unpacked.
 installed_version() {
-	dpkg-query -W -f '${db:Status-Status} ${Version}\n' "$1" 2>/dev/null | sed -n 's/^installed //p' || true
+	dpkg-query -W -f '${db:Status-Status} ${Version}\n' "$1" 2>/dev/null | awk '$1 !~ /^(not-installed|config-files)$/ { print $2 }' || true
 }
 
 # Sets $linux_source.
