@@ -100,15 +100,19 @@ json::array to_json(const Findings &findings)
 	return all;
 }
 
+// Interrupts that new queues will bring have no numbers yet, so their steps are comments.
 void print_plan(const Findings &findings)
 {
+	std::string plan;
+
 	for (const auto &[name, finding] : findings)
 		for (const Finding::Step &step : finding.cure)
 			if (step.apply || name == "interrupts")
-				std::cout << step.command << '\n';
-	if (std::ranges::none_of(findings,
-				 [](const auto &entry) { return !entry.second.cure.empty(); }))
-		std::cerr << "pfq: there is nothing to change\n";
+				plan += step.command + '\n';
+	std::cout << plan;
+	if (plan.empty())
+		std::cerr << "pfq: tune would change nothing; 'pfq doctor' shows what is left to "
+			     "you\n";
 }
 
 // A step that fails leaves its problem for the last examination to report.
