@@ -104,7 +104,7 @@ static int make_thread(struct pfq_lane *lane, const struct pfq_socket *socket,
 	/* Any other may reset its own CPUs when it first runs, so let it get past that. */
 	kthread_park(thread);
 	ret = pinned ? 0 : set_cpus_allowed_ptr(thread, current->cpus_ptr);
-	return ret ? pfq_refuse(err, ret, "the transmit thread cannot run on the caller's CPUs") : 0;
+	return ret ? pfq_refuse(err, ret, "the transmit thread cannot run on those CPUs") : 0;
 }
 
 static void end_thread(struct pfq_lane *lane)

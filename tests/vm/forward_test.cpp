@@ -139,7 +139,13 @@ TEST_F(Forward, ALoopBetweenDevicesNeitherOverflowsTheStackNorHangs)
 			     std::uint64_t rounds) {
 		const Member loop({ .sources = sources, .program = program });
 
-		Wire("far").send({ web, shout });
+		Wire("far").send(web);
+		try {
+			Wire("far").send(shout);
+		} catch (const std::system_error &error) {
+			// The first frame's copies can already have filled the backlog.
+			EXPECT_EQ(error.code().value(), ENOBUFS);
+		}
 		EXPECT_TRUE(eventually([&] { return loop.group_stats().forwarded > rounds; }))
 			<< program;
 		EXPECT_EQ(sh("echo alive"), "alive\n");
