@@ -250,10 +250,12 @@ toml::table parse(const std::string &path)
 
 	if (text.size() > most_bytes)
 		throw std::runtime_error(path + " is larger than 1 MiB" + advice);
-	for (const std::string &line : boost::split(lines, text, boost::is_any_of("\n")))
-		if (std::ranges::count(line, '.') > most_dots)
-			throw std::runtime_error(path + " has a line with over " +
-						 std::to_string(most_dots) + " dots" + advice);
+	if (std::ranges::any_of(boost::split(lines, text, boost::is_any_of("\n")),
+				[](const std::string &line) {
+					return std::ranges::count(line, '.') > most_dots;
+				}))
+		throw std::runtime_error(path + " has a line with over " +
+					 std::to_string(most_dots) + " dots" + advice);
 	try {
 		return toml::parse(text, path);
 	} catch (const toml::parse_error &error) {

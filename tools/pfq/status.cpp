@@ -44,7 +44,7 @@ std::string program_of(const json::value &group)
 	if (group.at("program").is_null())
 		return "shown only to the group's owner and to root";
 
-	const std::string text = boost::trim_copy(plain(group.at("program")));
+	std::string text = boost::trim_copy(plain(group.at("program")));
 	const auto line_end = boost::find_nth(text, "\n", most_lines - 1).begin() - text.begin();
 	const std::size_t shown = std::min<std::size_t>(line_end, most_bytes);
 
