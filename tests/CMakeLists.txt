@@ -49,7 +49,7 @@ target_link_libraries(fuzz-seeds PRIVATE test-support)
 add_custom_target(demo DEPENDS pfq-flows lab-traffic)
 
 find_package(GTest CONFIG)
-if(NOT GTest_FOUND)
+if(NOT TARGET GTest::gmock)
 	return()
 endif()
 foreach(suite unit vm)
