@@ -2,7 +2,8 @@
 /*
  * A cgroup, if it has a limit, bounds its own tasks. This bounds each user in any case. The
  * usual RLIMIT_MEMLOCK is too small for one fast queue, so it can only raise the bound.
- * Instructions are bounded because a poll runs them for 64 packets with bottom halves off.
+ * Instructions are bounded because a poll runs them for 64 packets with bottom halves off, and
+ * kernel threads because they run outside the user's cgroup.
  */
 #include "charge.h"
 
@@ -12,10 +13,13 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#define FEWEST_THREADS	8U
+
 struct pfq_account {
 	struct list_head node;
 	kuid_t user;
 	u64 size, insns;	/* with both 0, no charge points here */
+	unsigned int threads;
 	struct mutex turn;	/* outside RTNL */
 };
 
@@ -54,7 +58,7 @@ static int check_insns(const struct file *payer, u64 total, struct pfq_error *er
 	if (total <= PFQ_MAX_USER_INSNS || file_ns_capable(payer, &init_user_ns, CAP_NET_ADMIN))
 		return 0;
 	return pfq_refuse(err, -ENOSPC,
-			  "this user's programs and filters would have %llu instructions, over the limit of %u; use shorter ones or grant CAP_NET_ADMIN",
+			  "this user's programs, filters and readers would count as %llu instructions, over the limit of %u; use fewer or shorter ones, or grant CAP_NET_ADMIN",
 			  total, PFQ_MAX_USER_INSNS);
 }
 
@@ -63,7 +67,9 @@ static void settle(struct pfq_charge *charge, struct pfq_account *account, u64 s
 	lockdep_assert_held(&accounts_lock);
 	account->size += size - charge->size;
 	account->insns += insns - charge->insns;
-	*charge = (struct pfq_charge){ size || insns ? account : NULL, size, insns };
+	charge->account = size || insns ? account : NULL;
+	charge->size = size;
+	charge->insns = insns;
 	if (!account->size && !account->insns) {
 		list_del(&account->node);
 		kfree(account);
@@ -104,11 +110,29 @@ int pfq_charge_insns(struct pfq_charge *charge, const struct pfq_charge *replace
 	return ret;
 }
 
+int pfq_charge_thread(struct pfq_charge *charge, const struct file *payer, struct pfq_error *err)
+{
+	unsigned int most = max(num_online_cpus(), FEWEST_THREADS);
+	bool admin = file_ns_capable(payer, &init_user_ns, CAP_NET_ADMIN);
+
+	mutex_lock(&accounts_lock);
+	charge->thread = admin || charge->account->threads < most;
+	charge->account->threads += charge->thread;
+	mutex_unlock(&accounts_lock);
+	if (charge->thread)
+		return 0;
+	return pfq_refuse(err, -ENOSPC,
+			  "this user already has %u transmit threads; send without one or grant CAP_NET_ADMIN",
+			  most);
+}
+
 void pfq_uncharge(struct pfq_charge *charge)
 {
 	if (!charge->account)
 		return;
 	mutex_lock(&accounts_lock);
+	charge->account->threads -= charge->thread;
+	charge->thread = false;
 	settle(charge, charge->account, 0, 0);
 	mutex_unlock(&accounts_lock);
 }

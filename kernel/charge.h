@@ -13,6 +13,7 @@ struct pfq_charge {
 	struct pfq_account *account;	/* NULL if nothing is charged */
 	u64 size;			/* of memory that cannot be reclaimed */
 	u64 insns;			/* that a packet may have to go through */
+	bool thread;
 };
 
 /* Sets the size of the charge, which begins zeroed, or else leaves it as it was. */
@@ -22,6 +23,9 @@ int pfq_charge(struct pfq_charge *charge, const struct file *payer, u64 size,
 /* Likewise for code that has a size and is about to run, in place of @replaced unless NULL. */
 int pfq_charge_insns(struct pfq_charge *charge, const struct pfq_charge *replaced,
 		     const struct file *payer, u64 insns, struct pfq_error *err);
+
+/* Adds a kernel thread to a charge that has a size. */
+int pfq_charge_thread(struct pfq_charge *charge, const struct file *payer, struct pfq_error *err);
 void pfq_uncharge(struct pfq_charge *charge);
 
 /* A lock for each user, so one whose cgroup throttles allocations keeps no other waiting. */

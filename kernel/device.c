@@ -16,6 +16,14 @@ static int device_open(struct inode *inode, struct file *file)
 	return file->private_data ? stream_open(inode, file) : -ENOMEM;
 }
 
+static int device_flush(struct file *file, fl_owner_t owner)
+{
+	struct pfq_socket *socket = file->private_data;
+
+	WRITE_ONCE(socket->closed, ktime_get());
+	return 0;
+}
+
 static int device_release(struct inode *inode, struct file *file)
 {
 	pfq_socket_destroy(file->private_data);
@@ -35,6 +43,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 static const struct file_operations operations = {
 	.owner = THIS_MODULE,
 	.open = device_open,
+	.flush = device_flush,
 	.release = device_release,
 	.poll = device_poll,
 	.unlocked_ioctl = device_ioctl,

@@ -53,7 +53,7 @@ static void apply_settings(struct pfq_group *group, const struct pfq_req_join *s
 	pfq_key_expand(&group->shared.key, group->key);
 }
 
-/* Its members and sources are small beside this, and their number is bounded. */
+/* Its sources are small beside this, and their number is bounded. */
 static size_t group_size(void)
 {
 	return pfq_as_allocated(sizeof(struct pfq_group)) +
@@ -94,6 +94,7 @@ struct pfq_group *pfq_group_create(const struct pfq_socket *creator,
 	group->id = id;
 	group->net = creator->net;
 	group->owner = creator->file->f_cred->euid;
+	group->by_admin = pfq_socket_is_admin(creator);
 	group->creator = get_pid(task_tgid(current));
 	INIT_LIST_HEAD(&group->members);
 	INIT_LIST_HEAD(&group->bindings);

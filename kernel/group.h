@@ -34,6 +34,7 @@ struct pfq_group {
 	enum pfq_ingress ingress;
 	u64 key;
 	kuid_t owner;
+	bool by_admin;			/* one created it */
 	struct pid *creator;
 	struct list_head members;
 	unsigned int nr_members;

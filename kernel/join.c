@@ -6,7 +6,7 @@
 #include "join.h"
 
 #include <linux/sched/signal.h>
-#include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "group_program.h"
 #include "member.h"
@@ -16,6 +16,7 @@
 struct parts {
 	const struct pfq_req_join *request;
 	struct pfq_source *sources;
+	struct pfq_charge sources_charge;
 	struct pfq_program *program;
 	struct pfq_filter *filter;
 };
@@ -69,15 +70,17 @@ static int check_request(const struct pfq_req_join *request, struct pfq_error *e
 static int load_parts(struct parts *parts, const struct pfq_socket *socket,
 		      const struct pfq_req_join *request, struct pfq_error *err)
 {
+	size_t size = array_size(request->nr_sources, sizeof(struct pfq_source));
 	struct pfq_program *program;
 	struct pfq_source *sources;
 	struct pfq_filter *filter;
 
-	sources = vmemdup_user(u64_to_user_ptr(request->sources),
-			       array_size(request->nr_sources, sizeof(*sources)));
+	sources = pfq_buffer_alloc(&parts->sources_charge, socket->file, size, err);
 	if (IS_ERR(sources))
 		return PTR_ERR(sources);
 	parts->sources = sources;
+	if (copy_from_user(sources, u64_to_user_ptr(request->sources), size))
+		return -EFAULT;
 
 	program = pfq_program_load(socket->file, request->program, request->program_len, err);
 	if (IS_ERR(program))
@@ -226,6 +229,6 @@ int pfq_join(struct pfq_socket *socket, const struct pfq_req_join *request, stru
 					    err);
 	pfq_filter_free(parts.filter);
 	pfq_program_free(parts.program);
-	kvfree(parts.sources);
+	pfq_buffer_free(&parts.sources_charge, parts.sources);
 	return ret;
 }

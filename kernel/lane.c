@@ -32,10 +32,11 @@ void pfq_lane_init(struct pfq_lane *lane, struct pfq_queue *queue)
 	memset(lane->control, 0, sizeof(*lane->control));
 }
 
-/* A batch that a busy driver leaves waiting can take twice its bytes, beside the kept pages. */
+/* A batch that a busy driver leaves waiting can take twice its bytes, and ends a frame late. */
 u64 pfq_lane_most_memory(const struct pfq_lane *lane)
 {
-	return pfq_as_allocated(sizeof(*lane)) + lane->buffers.most * PAGE_SIZE + 2 * BATCH_BYTES;
+	return pfq_as_allocated(sizeof(*lane)) + lane->buffers.most * PAGE_SIZE +
+	       2 * (BATCH_BYTES + PFQ_MAX_TX_FRAME);
 }
 
 static bool is_drained(const struct pfq_lane *lane)

@@ -6,6 +6,8 @@
 #include "port.h"
 
 #define RECEIVING_CLASSES	(~PFQ_CLASS_BIT(PFQ_CLASS_CONTROL))
+#define MAX_ALL_MEMBERS		1024	/* each change walks them under RTNL */
+#define SEAT_INSNS		64	/* any packet may be copied to it */
 
 struct pfq_member *pfq_member_find(const struct pfq_socket *socket, s32 group_id)
 {
@@ -22,7 +24,12 @@ struct pfq_member *pfq_member_add(struct pfq_group *group, struct pfq_socket *so
 				  struct pfq_error *err)
 {
 	struct pfq_member *member;
+	int ret;
 
+	if (group->nr_members >= MAX_ALL_MEMBERS && !pfq_socket_is_admin(socket))
+		return ERR_PTR(pfq_refuse(err, -ENOSPC,
+					  "group %u already has %u members; more need CAP_NET_ADMIN",
+					  group->id, group->nr_members));
 	if (socket->nr_members == PFQ_MAX_SOCKET_GROUPS)
 		return ERR_PTR(pfq_refuse(err, -ENOSPC,
 					  "the socket is already in %u groups; open another",
@@ -30,6 +37,11 @@ struct pfq_member *pfq_member_add(struct pfq_group *group, struct pfq_socket *so
 	member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
 	if (!member)
 		return ERR_PTR(-ENOMEM);
+	ret = pfq_charge(&member->charge, socket->file, pfq_as_allocated(sizeof(*member)), err);
+	if (ret) {
+		kfree(member);
+		return ERR_PTR(ret);
+	}
 	member->socket = socket;
 	member->group = group;
 	member->seat = -1;
@@ -52,7 +64,7 @@ static void count_packet_clock(const struct pfq_member *member, int change)
 static int take_seat(struct pfq_member *member, struct pfq_error *err)
 {
 	struct pfq_group *group = member->group;
-	int seat = 0;
+	int seat = 0, ret;
 
 	if (!member->socket->receives && !member->socket->egress)
 		return pfq_refuse(err, -EINVAL,
@@ -63,6 +75,9 @@ static int take_seat(struct pfq_member *member, struct pfq_error *err)
 		return pfq_refuse(err, -ENOSPC,
 				  "group %u already has %u members that receive; start a second group",
 				  group->id, PFQ_MAX_MEMBERS);
+	ret = pfq_charge_insns(&member->charge, NULL, member->socket->file, SEAT_INSNS, err);
+	if (ret)
+		return ret;
 	member->seat = seat;
 	WRITE_ONCE(group->senders[seat], pfq_iif_sent_by(member->socket->id));
 	WRITE_ONCE(group->seats_used, max(group->seats_used, seat + 1U));
@@ -167,6 +182,7 @@ static void release(struct pfq_retired *retired)
 		WRITE_ONCE(member->group->seats[member->seat], NULL);
 		WRITE_ONCE(member->group->senders[member->seat], 0);
 	}
+	pfq_uncharge(&member->charge);
 	kfree(member);
 }
 

@@ -12,6 +12,7 @@ struct pfq_member {
 	u8 weight;
 	int seat;		/* -1 until it first joins a class that receives */
 	struct list_head socket_node, group_node;
+	struct pfq_charge charge;
 	struct pfq_retired retired;
 };
 

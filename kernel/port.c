@@ -10,6 +10,8 @@
 #include "netns.h"
 #include "xdp.h"
 
+#define KEPT_GROUPS	32	/* of a device's, for administrators */
+
 __read_mostly DECLARE_HASHTABLE(pfq_ports, PFQ_PORT_HASH_BITS);
 
 struct pfq_port *pfq_port_find(const struct net_device *dev)
@@ -139,6 +141,10 @@ static struct pfq_port *port_for(struct net_device *dev, const struct pfq_group 
 	else if (port && port->nr_feeds == PFQ_MAX_DEVICE_GROUPS)
 		ret = pfq_refuse(err, -ENOSPC, "%s already has %u groups; join one of them",
 				 dev->name, PFQ_MAX_DEVICE_GROUPS);
+	else if (port && port->nr_feeds >= PFQ_MAX_DEVICE_GROUPS - KEPT_GROUPS && !group->by_admin)
+		ret = pfq_refuse(err, -ENOSPC,
+				 "%s already has %u groups; join one of them, or create yours with CAP_NET_ADMIN",
+				 dev->name, port->nr_feeds);
 	else if (pfq_group_is_exclusive(group))
 		ret = pfq_port_check_exclusive(dev, path, err);
 	if (ret)

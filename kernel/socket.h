@@ -53,6 +53,7 @@ struct pfq_socket {
 
 	struct pfq_tally __percpu *egress_tallies;
 	wait_queue_head_t senders;
+	ktime_t closed;			/* when a descriptor of it last was */
 	unsigned int nr_lanes;		/* only grows */
 	struct pfq_lane *lanes[PFQ_MAX_LANES];
 };

@@ -13,6 +13,7 @@
 #define THREAD_MEMORY	(THREAD_SIZE + sizeof(struct task_struct))
 #define LINGER		(50 * NSEC_PER_USEC)
 #define CLOSING_TIME	(2 * NSEC_PER_SEC)
+#define LAST_CHANCE	(10 * NSEC_PER_MSEC)
 
 static atomic_t nr_threads;
 
@@ -82,17 +83,12 @@ static int check_cpu(const struct pfq_socket *socket, u32 cpu, struct pfq_error 
 	return 0;
 }
 
-/* Half of the host's threads are kept for administrators. */
-static int count_thread(const struct pfq_socket *socket, struct pfq_error *err)
+static int count_thread(struct pfq_error *err)
 {
-	bool admin = pfq_socket_is_admin(socket);
-	int most = admin ? MAX_THREADS : MAX_THREADS / 2;
-
-	if (atomic_inc_return(&nr_threads) <= most)
+	if (atomic_inc_return(&nr_threads) <= MAX_THREADS)
 		return 0;
 	atomic_dec(&nr_threads);
-	return pfq_refuse(err, -ENOSPC, "the host already has %d transmit threads%s", most,
-			  admin ? "" : "; more need CAP_NET_ADMIN");
+	return pfq_refuse(err, -ENOSPC, "the host already has %d transmit threads", MAX_THREADS);
 }
 
 static int make_thread(struct pfq_lane *lane, const struct pfq_socket *socket,
@@ -102,7 +98,7 @@ static int make_thread(struct pfq_lane *lane, const struct pfq_socket *socket,
 	int ret = pinned ? check_cpu(socket, setup->cpu, err) : 0;
 	struct task_struct *thread;
 
-	ret = ret ?: count_thread(socket, err);
+	ret = ret ?: pfq_charge_thread(&lane->charge, socket->file, err) ?: count_thread(err);
 	if (ret)
 		return ret;
 	thread = kthread_create(drain, lane, "pfq-tx/%u", socket->id);
@@ -358,7 +354,10 @@ u64 pfq_transmit_count(const struct pfq_socket *socket, struct pfq_tally *tally)
 	return cancelled;
 }
 
-/* For a program that just exits. Nobody is left to read a counter, so the log is told. */
+/*
+ * For a program that just exits. Nobody is left to read a counter, so the log is told.
+ * A process closes all its descriptors before any is released, so its sockets share the time.
+ */
 void pfq_transmit_stop(struct pfq_socket *socket)
 {
 	u64 unsent = 0;
@@ -366,7 +365,8 @@ void pfq_transmit_stop(struct pfq_socket *socket)
 
 	for (i = 0; i < socket->nr_lanes; i++)
 		end_thread(socket->lanes[i]);
-	flush(socket, ktime_get() + CLOSING_TIME);
+	step_all(socket);
+	flush(socket, max(socket->closed + CLOSING_TIME, ktime_get() + LAST_CHANCE));
 	for (i = 0; i < socket->nr_lanes; i++)
 		unsent += pfq_lane_cancel(socket->lanes[i]);
 	if (unsent)

@@ -7,6 +7,7 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -24,6 +25,7 @@ namespace {
 using Access = Veth;
 
 const pfq::open_options small{ .queue_size = 64 << 10 };
+constexpr std::uint64_t watching = PFQ_CLASS_BIT(PFQ_CLASS_CONTROL);
 const std::string counter = "m = flow_map key_5tuple 99 0\nmain = incr_fstate m";
 const std::vector<sock_filter> returns(PFQ_MAX_FILTER_INSNS, BPF_STMT(BPF_RET | BPF_K, 1));
 const pfq::filter_view longest{ returns.data(), returns.size() };
@@ -292,7 +294,7 @@ TEST_F(Access, AQueueIsChargedForAllOfTheHugePageThatItPins)
 
 TEST_F(Access, ALaneIsChargedForThePagesThatItKeepsAndABatchThatWaits)
 {
-	constexpr std::size_t size = 1 << 20, each = 2 * size + (512 << 10);
+	constexpr std::size_t size = 1 << 20, each = 2 * size + (640 << 10);
 	const std::size_t most = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 8 / each;
 
 	as_capturer(1000, [&] {
@@ -310,25 +312,63 @@ TEST_F(Access, ALaneIsChargedForThePagesThatItKeepsAndABatchThatWaits)
 	});
 }
 
-// Thousands of threads are slow to make.
-using StressAccess = Veth;
-
-TEST_F(StressAccess, ACapturerLeavesTransmitThreadsForAdministrators)
+TEST_F(Access, ACapturerHasOnlyAFewTransmitThreads)
 {
 	const pfq::lane_options threaded{ .queue_size = 64 << 10, .thread = true };
-	std::deque<pfq::socket> senders;
+	const auto add_nine = [&] {
+		pfq::socket first(small), second(small);
 
-	std::async(std::launch::async, [&] {
-		become(1000, CAP_TO_MASK(CAP_NET_RAW) | CAP_TO_MASK(CAP_IPC_LOCK));
-		for (int i = 0; i < 2048; i++) {
-			if (i % 63 == 0)
-				senders.emplace_back(small);
-			senders.back().add_lane("near", threaded);
-		}
-		EXPECT_THAT(refusal([&] { senders.back().add_lane("near", threaded); }),
-			    HasSubstr("2048 transmit threads; more need CAP_NET_ADMIN"));
-	}).get();
-	EXPECT_EQ(refusal([&] { pfq::socket(small).add_lane("near", threaded); }), "not refused");
+		for (int i = 0; i < 8; i++)
+			first.add_lane("near", threaded);
+		second.add_lane("near");
+		return refusal([&] { second.add_lane("near", threaded); });
+	};
+
+	as_capturer(1000, [&] {
+		const Member keeps_the_account({}, pfq::any_group, small);
+
+		for (int round = 0; round < 2; round++)
+			EXPECT_THAT(add_nine(), HasSubstr("already has 8 transmit threads"));
+	});
+	EXPECT_EQ(add_nine(), "not refused");
+}
+
+TEST_F(Access, ACapturerLeavesPlacesOnADeviceForAdministrators)
+{
+	const pfq::join_options near{ .sources = { "near" }, .classes = watching };
+	std::optional<pfq::socket> capturers;
+	pfq::socket roots(small);
+
+	as_capturer(1000, [&] {
+		capturers.emplace(small);
+		for (int group = 0; group < 96; group++)
+			capturers->join(group, near);
+		EXPECT_THAT(refusal([&] { capturers->join(96, near); }),
+			    HasSubstr("near already has 96 groups"));
+	});
+	for (int group = 96; group < PFQ_MAX_DEVICE_GROUPS; group++)
+		roots.join(group, near);
+}
+
+// A thousand sockets are slow to close.
+using StressAccess = Veth;
+
+TEST_F(StressAccess, ACapturerCannotCrowdAGroupWithWatchers)
+{
+	const pfq::join_options watcher{ .classes = watching };
+	const pfq::open_options no_queue{ .flags = PFQ_OPEN_NO_QUEUE };
+	const rlimit files{ 4096, 4096 };
+
+	must(setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
+
+	std::vector<Member> members = members_of(watcher, 1023, no_queue);
+
+	as_capturer(1000, [&] {
+		members.emplace_back(watcher, 42, no_queue);
+		EXPECT_THAT(refusal([&] { Member(watcher, 42, no_queue); }),
+			    HasSubstr("already has 1024 members"));
+	});
+	members.emplace_back(watcher, 42, no_queue);
 }
 
 const auto too_many_instructions = HasSubstr("instructions, over the limit of 262144");
@@ -337,19 +377,21 @@ TEST_F(Access, OneUsersInstructionsAreBoundedAndOnlyThoseThatRunCount)
 {
 	const auto use_up = [](pfq::socket &socket, int first) {
 		for (unsigned i = 0; i < PFQ_MAX_USER_INSNS / PFQ_MAX_FILTER_INSNS; i++)
-			socket.join(first + static_cast<int>(i), { .filter = longest });
+			socket.join(first + static_cast<int>(i),
+				    { .classes = watching, .filter = longest });
 	};
 
 	as_capturer(1000, [&] {
 		pfq::socket socket(small), other(small);
 
 		use_up(socket, 100);
-		EXPECT_THAT(refusal([&] { other.join(7, { .program = "udp" }); }),
-			    too_many_instructions);
-		EXPECT_THAT(refusal([&] { other.join(7, { .filter = longest }); }),
-			    too_many_instructions);
+		for (const pfq::join_options &more :
+		     { pfq::join_options{ .program = "udp", .classes = watching },
+		       { .classes = watching, .filter = longest },
+		       { .classes = 1 } })
+			EXPECT_THAT(refusal([&] { other.join(7, more); }), too_many_instructions);
 		EXPECT_THAT(refusal([&] { other.set_filter(longest); }), too_many_instructions);
-		other.join(100, { .filter = longest });
+		other.join(100, { .classes = watching, .filter = longest });
 		socket.set_group_filter(100, longest);
 		socket.leave(101);
 		EXPECT_THAT(refusal([&] { other.join(7, { .program = "dedup 1 >-> dedup 2" }); }),

@@ -216,6 +216,27 @@ TEST_F(Transmit, NothingIsLeftUnsentByClosingOrByJustExiting)
 	EXPECT_THAT(sh("dmesg | tail -n 5"), HasSubstr("closed with 7 frames unsent"));
 }
 
+TEST_F(Transmit, AProcessThatExitsWaitsOnceForAllItsSockets)
+{
+	constexpr int count = 15;
+	const auto start = Clock::now();
+	const pid_t child = fork();
+
+	if (child == 0) {
+		std::vector<pfq::socket> sockets;
+
+		for (int i = 0; i < count; i++) {
+			sockets.push_back(sender("near"));
+			sockets.back().send(numbered(1));
+			sockets.back().send(numbered(2), { .time = Clock::now() + 1h });
+		}
+		_exit(0);
+	}
+	waitpid(child, nullptr, 0);
+	EXPECT_LT(Clock::now() - start, count * 2s);
+	EXPECT_TRUE(delivers(far->socket, std::vector(count, numbered(1))));
+}
+
 // A lane with a thread, made through the ABI so that the test can write anywhere in it.
 class RawLane {
 public:

@@ -77,7 +77,7 @@
 #define PFQ_MAX_TX_FRAME	(65535 + 18)
 #define PFQ_MAX_WEIGHT		255
 #define PFQ_MAX_FILTER_INSNS	4096
-#define PFQ_MAX_USER_INSNS	262144	/* of a user's programs and filters, unless an admin's */
+#define PFQ_MAX_USER_INSNS	262144	/* of a user's code and readers, unless an admin's */
 #define PFQ_MAX_ENROLMENTS	1024	/* classes of a group's members, unless an admin adds */
 #define PFQ_MAX_MAP_BATCH	65536	/* entries in one request */
 #define PFQ_MIN_QUEUE_SIZE	(64ULL << 10)
