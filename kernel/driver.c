@@ -20,6 +20,7 @@ struct poll {
 	struct net_device *dev;
 	struct pfq_pool *pool;
 	u16 queue_mapping;	/* of the batch's skbs */
+	bool again;		/* the driver was not let complete */
 	struct pfq_stopwatch watch;
 	u64 skip_gro;		/* bit n: packet n came by netif_receive_skb() */
 	struct pfq_batch batch;	/* until the flush, its times are cycle counts */
@@ -187,6 +188,9 @@ static int wrapped_poll(struct napi_struct *napi, int budget)
 		work = own_poll(napi, budget);
 		finish_poll(poll);
 		poll->napi = NULL;
+		if (poll->again)
+			work = budget;
+		poll->again = false;
 	}
 	rcu_read_unlock();
 	return work;
@@ -242,14 +246,23 @@ void pfq_free_netdev(struct net_device *dev)
 }
 EXPORT_SYMBOL_GPL(pfq_free_netdev);
 
-/* After this another CPU may poll the context, so the batch goes first. */
+/*
+ * After this another CPU may poll the context, so the batch goes first. But only a driver that
+ * uses GRO expects the stack to run here. Another may hold the lock that its transmit function
+ * takes, so it is told that there is more to do, and completes in the next poll.
+ */
 bool pfq_napi_complete_done(struct napi_struct *napi, int work_done)
 {
 	struct poll *poll = this_cpu_read(active_poll);
 
 	/* A hard interrupt is not part of the poll that it interrupted. */
-	if (poll && poll->napi == napi && !in_hardirq())
+	if (poll && poll->napi == napi && !in_hardirq()) {
+		if (poll->skip_gro || poll->again) {
+			poll->again = true;
+			return false;
+		}
 		finish_poll(poll);
+	}
 	return napi_complete_done(napi, work_done);
 }
 EXPORT_SYMBOL_GPL(pfq_napi_complete_done);

@@ -3,13 +3,22 @@
 
 #include <linux/math64.h>
 
-#include "port.h"
+#include "driver.h"
 
 /* The checksum, the preamble and the gap. */
 #define FRAME_OVERHEAD	24
 
 /* At 1 Gb/s. A longer gap between batches is taken for an idle link. */
 #define MAX_NS_PER_BYTE	8
+
+/* The skb holds a pointer, which is nothing to a VLAN, a bond or a NIC that it was sent on to. */
+static u64 ask_driver(const struct pfq_port *port, struct sk_buff *skb)
+{
+	if (!port->dev->netdev_ops->ndo_get_tstamp ||
+	    (skb->napi_id >= MIN_NAPI_ID && !pfq_was_polled(port, skb)))
+		return 0;
+	return netdev_get_tstamp(port->dev, skb_hwtstamps(skb), false);
+}
 
 /* Outgoing skbs use the same flag bit and field for other things. */
 u64 pfq_adapter_time(const struct pfq_batch *batch, unsigned int index)
@@ -20,7 +29,7 @@ u64 pfq_adapter_time(const struct pfq_batch *batch, unsigned int index)
 		return 0;
 	skb = batch->skb[index];
 	if (skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP_NETDEV)
-		return netdev_get_tstamp(batch->port->dev, skb_hwtstamps(skb), false);
+		return ask_driver(batch->port, skb);
 	return skb_hwtstamps(skb)->hwtstamp;
 }
 

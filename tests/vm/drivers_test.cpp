@@ -124,6 +124,22 @@ TEST_F(TestNic, EveryWayOfReceivingDeliversOnceToBothPfqAndTheHost)
 	}
 }
 
+// The driver warns if it has to send while it completes a poll.
+TEST_F(TestNic, TheHostDoesNotAnswerUnderTheLocksOfADriverWithoutGro)
+{
+	const Bytes to_closed_port =
+		ether(ip("10.9.0.2", "10.9.0.1", udp(1, 7)), mac_of("testnic"));
+	Member member({ .sources = { "testnic" }, .program = "icmp" });
+
+	sh("ip address add 10.9.0.1/24 dev testnic && "
+	   "ip neighbour add 10.9.0.2 lladdr 2:0:0:0:0:9 dev testnic");
+	for (const std::string way : { "2", "3" }) {
+		sh("echo " + way + " >/sys/module/testnic/parameters/way");
+		Wire("testnic").send(to_closed_port);
+		EXPECT_EQ(collect(member.socket, 1).size(), 1U) << "way " << way;
+	}
+}
+
 TEST_F(TestNic, All256HardwareQueuesCanBeSourcesAndSteeredByOnBothPaths)
 {
 	for (const pfq_ingress path : { PFQ_INGRESS_DRIVER, PFQ_INGRESS_TAP }) {
@@ -150,14 +166,36 @@ TEST_F(TestNic, AdapterTimestampsAreTheDrivers)
 	Member member({ .sources = { "testnic" } }, pfq::any_group,
 		      { .timestamps = PFQ_TIME_ADAPTER });
 
-	Wire("testnic").send(numbered(0, 777));
+	for (const unsigned size : { 777, 778 }) {
+		Wire("testnic").send(numbered(0, size));
 
-	const pfq_packet header = collect(member.socket, 1).at(0).header;
+		const pfq_packet header = collect(member.socket, 1).at(0).header;
 
-	EXPECT_EQ(header.time_ns, 777U);
-	EXPECT_EQ(header.flags, PFQ_PACKET_ADAPTER_TIME);
+		EXPECT_EQ(header.time_ns, size);
+		EXPECT_EQ(header.flags, PFQ_PACKET_ADAPTER_TIME);
+	}
 	EXPECT_THAT(refusal([&] { member.socket.bind(member.group, "lo"); }),
 		    HasSubstr("lo cannot timestamp every packet"));
+}
+
+TEST_F(TestNic, ADriversPointerToItsStampIsNoTimeOnAnUpperDevice)
+{
+	const Bytes frame = ether(vlan(5, ip("10.0.0.1", "10.0.0.2", udp(1, 2, payload(100)))));
+	const pfq::open_options adapter{ .timestamps = PFQ_TIME_ADAPTER };
+
+	sh("ip link add link testnic name upper up type vlan id 5");
+
+	Member lower({ .sources = { "testnic" }, .ingress = PFQ_INGRESS_TAP }, pfq::any_group,
+		     adapter);
+	Member upper({ .sources = { "upper" } }, pfq::any_group, adapter);
+
+	Wire("testnic").send(frame);
+	EXPECT_EQ(collect(lower.socket, 1).at(0).header.time_ns, frame.size());
+
+	const pfq_packet header = collect(upper.socket, 1).at(0).header;
+
+	EXPECT_EQ(header.flags & PFQ_PACKET_ADAPTER_TIME, 0);
+	EXPECT_LE(header.time_ns / 1000000000, std::time(nullptr) + 1U);
 }
 
 // Both devices split large frames into pages.

@@ -28,8 +28,26 @@ static struct net_device *nic;
 static struct napi_struct napi, unpolled;
 static struct sk_buff_head cable;
 static bool stamping;
+static DEFINE_PER_CPU(bool, completing);
 static u8 rss_key[40];
 static struct device *bus;
+
+/* For an even length it is as igc gives it: a pointer that only the driver can make a time of. */
+static void stamp(struct sk_buff *skb, unsigned int len)
+{
+	if (len % 2) {
+		skb_hwtstamps(skb)->hwtstamp = len;
+	} else {
+		skb_hwtstamps(skb)->netdev_data = (void *)nic + len;
+		skb_shinfo(skb)->tx_flags |= SKBTX_HW_TSTAMP_NETDEV;
+	}
+}
+
+static ktime_t read_stamp(struct net_device *dev, const struct skb_shared_hwtstamps *stamps,
+			  bool cycles)
+{
+	return stamps->netdev_data - (void *)dev;
+}
 
 static struct sk_buff *receive_into(struct sk_buff *skb, const struct sk_buff *sent, int head_len)
 {
@@ -51,7 +69,7 @@ static struct sk_buff *receive_into(struct sk_buff *skb, const struct sk_buff *s
 	/* Both come from the frame's length, so that a test can foresee them. */
 	skb_record_rx_queue(skb, sent->len % QUEUES);
 	if (stamping)
-		skb_hwtstamps(skb)->hwtstamp = sent->len;
+		stamp(skb, sent->len);
 	return skb;
 }
 
@@ -93,13 +111,17 @@ static int poll(struct napi_struct *context, int budget)
 	netif_receive_skb_list(&list);
 	if (way == GRO_OUTSIDE_POLL && work)
 		napi_schedule(&unpolled);
+	/* Without GRO nothing is left to deliver, so 8139too holds its transmit lock for this. */
+	this_cpu_write(completing, way == RECEIVE_SKB || way == RECEIVE_LIST);
 	if (work < budget)
 		napi_complete_done(context, work);
+	this_cpu_write(completing, false);
 	return work;
 }
 
 static netdev_tx_t transmit(struct sk_buff *skb, struct net_device *dev)
 {
+	WARN_ON_ONCE(this_cpu_read(completing));
 	skb_queue_tail(&cable, skb);
 	napi_schedule(&napi);
 	return NETDEV_TX_OK;
@@ -218,6 +240,7 @@ static const struct net_device_ops operations = {
 	.ndo_open = start,
 	.ndo_stop = stop,
 	.ndo_start_xmit = transmit,
+	.ndo_get_tstamp = read_stamp,
 #ifdef HAVE_HWTSTAMP_SET
 	.ndo_hwtstamp_get = get_stamping,
 	.ndo_hwtstamp_set = set_stamping,
