@@ -41,18 +41,25 @@ struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, un
 	unsigned int size = max_t(unsigned int, SKB_HEAD_ALIGN(headroom + len), SMALL_SIZE);
 	struct sk_buff *skb;
 	void *data;
+	bool spare;
 
 	/* Only the kernel's allocator has large buffers, or may use the emergency reserve. */
 	if (len > SKB_WITH_OVERHEAD(PAGE_SIZE) - headroom || sk_memalloc_socks()) {
 		pfq_count(&pool->misses, 1);
 		return NULL;
 	}
-	if (!pfq_pool_has_spare(pool))
+	/* The kernel would kmalloc() a small buffer, and the pool cannot refill from such an skb. */
+	spare = pfq_pool_has_spare(pool);
+	if (unlikely(!spare) && (size > SMALL_SIZE || !pool->size))
 		return NULL;
 	data = size == SMALL_SIZE && PAGE_SIZE == SZ_4K ? alloc_small(pool) : napi_alloc_frag(size);
 	if (!data)
 		return NULL;
-	skb = pfq_pool_build(pool, data, size);
+	skb = likely(spare) ? pfq_pool_build(pool, data, size) : build_skb(data, size);
+	if (unlikely(!skb)) {
+		skb_free_frag(data);
+		return NULL;
+	}
 	skb_reserve(skb, headroom);
 	skb->dev = dev;
 	return skb;

@@ -124,6 +124,22 @@ TEST_F(TestNic, EveryWayOfReceivingDeliversOnceToBothPfqAndTheHost)
 	}
 }
 
+// The host empties the pool. This driver's skbs are all small, as with a copy-break.
+TEST_F(TestNic, ThePoolRefillsFromSmallSkbs)
+{
+	const Member member({ .sources = { "testnic" } });
+	const Wire wire("testnic");
+
+	wire.send(std::vector(1000, numbered(0, 64, 1000, mac_of("testnic"))));
+	member.await_seen(1000);
+
+	const auto misses = proc_sum("cpus", "pool_misses");
+
+	wire.send(numbered_frames(2000));
+	member.await_seen(3000);
+	EXPECT_LE(proc_sum("cpus", "pool_misses") - misses, 200U);
+}
+
 // The driver warns if it has to send while it completes a poll.
 TEST_F(TestNic, TheHostDoesNotAnswerUnderTheLocksOfADriverWithoutGro)
 {

@@ -450,6 +450,7 @@ TEST_P(Path, OnlyARebuiltDriverUsesThePoolAndItServesNearlyEverySkb)
 
 	const auto hits = proc_sum("cpus", "pool_hits");
 	const auto misses = proc_sum("cpus", "pool_misses");
+	const auto spare = proc_sum("cpus", "pool_skbs");
 
 	wire.send(numbered_frames(4000));
 	member.await_seen(9000);
@@ -459,8 +460,11 @@ TEST_P(Path, OnlyARebuiltDriverUsesThePoolAndItServesNearlyEverySkb)
 	if (rebuilt &&
 	    run("nm -u " + built("drivers", near + ".ko") + " | grep -q page_pool_alloc").status !=
 		    0) {
-		EXPECT_GE(proc_sum("cpus", "pool_hits") - hits, 6930U);
-		EXPECT_LE(proc_sum("cpus", "pool_misses") - misses, 70U)
+		// A longer batch than any before makes the pool grow, by missing.
+		const auto growth = std::max(proc_sum("cpus", "pool_skbs"), spare) - spare;
+
+		EXPECT_GE(proc_sum("cpus", "pool_hits") - hits + growth, 6930U);
+		EXPECT_LE(proc_sum("cpus", "pool_misses") - misses, 70 + growth)
 			<< read_file("/proc/net/pfq/cpus");
 	} else {
 		EXPECT_EQ(proc_sum("cpus", "pool_hits"), hits);
