@@ -247,9 +247,10 @@ void pfq_free_netdev(struct net_device *dev)
 EXPORT_SYMBOL_GPL(pfq_free_netdev);
 
 /*
- * After this another CPU may poll the context, so the batch goes first. But only a driver that
- * uses GRO expects the stack to run here. Another may hold the lock that its transmit function
- * takes, so it is told that there is more to do, and completes in the next poll.
+ * After this another CPU may poll the context, so the batch goes first. But a driver without GRO
+ * may be here with interrupts off and its transmit lock held, as 8139too is. It is told that there
+ * is more to do, and completes in the next poll. No other is: some unmask their interrupt whatever
+ * the answer, and then lose it or never acknowledge it.
  */
 bool pfq_napi_complete_done(struct napi_struct *napi, int work_done)
 {
@@ -257,7 +258,7 @@ bool pfq_napi_complete_done(struct napi_struct *napi, int work_done)
 
 	/* A hard interrupt is not part of the poll that it interrupted. */
 	if (poll && poll->napi == napi && !in_hardirq()) {
-		if (poll->skip_gro || poll->again) {
+		if (unlikely(poll->again || (poll->skip_gro && irqs_disabled()))) {
 			poll->again = true;
 			return false;
 		}

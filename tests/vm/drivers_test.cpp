@@ -149,11 +149,19 @@ TEST_F(TestNic, TheHostDoesNotAnswerUnderTheLocksOfADriverWithoutGro)
 
 	sh("ip address add 10.9.0.1/24 dev testnic && "
 	   "ip neighbour add 10.9.0.2 lladdr 2:0:0:0:0:9 dev testnic");
-	for (const std::string way : { "2", "3" }) {
-		sh("echo " + way + " >/sys/module/testnic/parameters/way");
-		Wire("testnic").send(to_closed_port);
-		EXPECT_EQ(collect(member.socket, 1).size(), 1U) << "way " << way;
-	}
+	sh("echo 2 >/sys/module/testnic/parameters/way");
+	Wire("testnic").send(to_closed_port);
+	EXPECT_EQ(collect(member.socket, 1).size(), 1U);
+}
+
+TEST_F(TestNic, ADriverWithoutGroThatHoldsNoLockCompletesAtOnce)
+{
+	Member member({ .sources = { "testnic" } });
+
+	sh("echo 3 >/sys/module/testnic/parameters/way");
+	Wire("testnic").send(numbered(0));
+	EXPECT_EQ(collect(member.socket, 1).size(), 1U);
+	EXPECT_EQ(read_file("/sys/module/testnic/parameters/unfinished_polls"), "0\n");
 }
 
 TEST_F(TestNic, All256HardwareQueuesCanBeSourcesAndSteeredByOnBothPaths)

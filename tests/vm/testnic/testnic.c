@@ -20,6 +20,9 @@ module_param(way, uint, 0644);
 static bool deaf;
 module_param(deaf, bool, 0444);
 
+static unsigned int unfinished_polls;
+module_param(unfinished_polls, uint, 0444);
+
 #define QUEUES		256
 #define FRAG_ORDER	3
 #define HEAD_LEN	20	/* ends inside the IP header */
@@ -97,6 +100,18 @@ static void hand_over(struct napi_struct *context, const struct sk_buff *sent,
 		napi_gro_receive(way == GRO ? context : &unpolled, skb);
 }
 
+/* Without GRO nothing is left to deliver, so 8139too holds its transmit lock for this. */
+static void complete_under_lock(struct napi_struct *context, int work)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	this_cpu_write(completing, true);
+	napi_complete_done(context, work);
+	this_cpu_write(completing, false);
+	local_irq_restore(flags);
+}
+
 static int poll(struct napi_struct *context, int budget)
 {
 	struct sk_buff *sent;
@@ -111,11 +126,10 @@ static int poll(struct napi_struct *context, int budget)
 	netif_receive_skb_list(&list);
 	if (way == GRO_OUTSIDE_POLL && work)
 		napi_schedule(&unpolled);
-	/* Without GRO nothing is left to deliver, so 8139too holds its transmit lock for this. */
-	this_cpu_write(completing, way == RECEIVE_SKB || way == RECEIVE_LIST);
-	if (work < budget)
-		napi_complete_done(context, work);
-	this_cpu_write(completing, false);
+	if (work < budget && way == RECEIVE_SKB)
+		complete_under_lock(context, work);
+	else if (work < budget && !napi_complete_done(context, work))
+		unfinished_polls++;
 	return work;
 }
 
