@@ -48,7 +48,7 @@ struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, un
 		pfq_count(&pool->misses, 1);
 		return NULL;
 	}
-	/* The kernel would kmalloc() a small buffer, and the pool cannot refill from such an skb. */
+	/* The kernel would kmalloc() a small buffer, and the pool cannot take such an skb. */
 	spare = pfq_pool_has_spare(pool);
 	if (unlikely(!spare) && (size > SMALL_SIZE || !pool->size))
 		return NULL;
