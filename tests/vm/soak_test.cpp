@@ -19,16 +19,32 @@ const std::array programs{
 	"inc 0 >-> dedup 5 >-> sample 2 >-> steer_flow",
 };
 
-// What the kernel has that is neither free nor anybody's pages, in KiB. MemFree leaves out the
-// free pages on each CPU's own lists, which come and go by tens of megabytes.
-long kernel_memory()
+// In KiB.
+struct KernelMemory {
+	long objects; // live slab objects, vmalloc and per-CPU areas
+	long pages; // all that is neither free nor anybody's
+};
+
+// MemFree leaves out the free pages on each CPU's own lists, which come and go by tens of
+// megabytes. The pools in which the debugging options keep each new stack trace for ever do not
+// count.
+KernelMemory kernel_memory()
 {
 	sh("sync; echo 3 >/proc/sys/vm/drop_caches; echo 1 >/proc/sys/vm/stat_refresh\n"
 	   "for cache in /sys/kernel/slab/*/shrink; do echo 1 >$cache; done; echo 1 "
 	   ">/proc/sys/vm/compact_memory");
-	return std::stol(sh(
-		"awk '/^MemTotal:/ { sum += $2 } /^(MemFree|Cached|AnonPages):/ { sum -= $2 } "
-		"/^ +count:/ { sum -= 4 * $2 } END { print sum }' /proc/meminfo /proc/zoneinfo"));
+
+	const std::string objects =
+		sh("awk '/^(VmallocUsed|Percpu):/ { sum += $2 } "
+		   "/ : tunables / { sum += $2 * $4 / 1024 } END { print int(sum) }' "
+		   "/proc/meminfo /proc/slabinfo");
+	const std::string pages =
+		sh("awk '/^MemTotal:/ { sum += $2 } /^(MemFree|Cached|AnonPages):/ { sum -= $2 } "
+		   "/^ +count:/ { sum -= 4 * $2 } /^pools:/ { sum -= 16 * $2 } END { print sum }' "
+		   "/proc/meminfo /proc/zoneinfo $(find /sys/kernel/debug -path "
+		   "'*/stackdepot/stats')");
+
+	return { std::stol(objects), std::stol(pages) };
 }
 
 class Round {
@@ -193,14 +209,18 @@ TEST_F(Soak, TheBooksBalanceToThePacketAndKernelMemoryEndsWhereItBegan)
 	Round(devices).run_until(std::chrono::steady_clock::now() +
 				 (end_of_stress() - std::chrono::steady_clock::now()) / 20);
 
-	const long before = kernel_memory();
+	const KernelMemory before = kernel_memory();
+	const std::string caches = read_file("/proc/slabinfo");
 
 	Round(devices).run_until(end_of_stress());
 
-	const long after = kernel_memory();
+	const KernelMemory after = kernel_memory();
 
-	std::cout << "kernel memory: " << before << " KiB before, " << after << " KiB after\n";
-	EXPECT_LT(after, before + 8192) << "beyond what the allocators' caches vary by";
+	std::cout << "kernel objects: " << before.objects << " KiB, then " << after.objects
+		  << "; pages: " << before.pages << " KiB, then " << after.pages << "\n";
+	// The margins are for the kernel's own caches.
+	EXPECT_LT(after.objects, before.objects + 1024) << caches << read_file("/proc/slabinfo");
+	EXPECT_LT(after.pages, before.pages + 8192);
 	sh("ip link delete sink && nic igb rebuilt && nic virtio_net stock");
 }
 
