@@ -81,8 +81,11 @@ Process::Process(const std::string &command)
 		throw std::system_error(error, std::generic_category(), command);
 }
 
+// In the guest the files are in tmpfs, where the soak would take them for a leak of the kernel's.
 Process::~Process()
 {
+	unlink(out_.c_str());
+	unlink(err_.c_str());
 	if (pid_ == 0)
 		return;
 	kill(pid_, SIGKILL);
