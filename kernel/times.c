@@ -11,7 +11,10 @@
 /* At 1 Gb/s. A longer gap between batches is taken for an idle link. */
 #define MAX_NS_PER_BYTE	8
 
-/* The skb holds a pointer, which is nothing to a VLAN, a bond or a NIC that it was sent on to. */
+/*
+ * The skb holds a pointer, which is nothing to a VLAN, a bond or a NIC that it was sent on to.
+ * An skb with no NAPI id yet has come straight from its driver.
+ */
 static u64 ask_driver(const struct pfq_port *port, struct sk_buff *skb)
 {
 	if (!port->dev->netdev_ops->ndo_get_tstamp ||
