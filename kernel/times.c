@@ -13,17 +13,19 @@
 
 /*
  * The skb holds a pointer, which is nothing to a VLAN, a bond or a NIC that it was sent on to.
- * An skb with no NAPI id yet has come straight from its driver.
+ * An skb with no NAPI id yet has come straight from its driver; sending puts a CPU's number there.
  */
 static u64 ask_driver(const struct pfq_port *port, struct sk_buff *skb)
 {
-	if (!port->dev->netdev_ops->ndo_get_tstamp ||
-	    (skb->napi_id >= MIN_NAPI_ID && !pfq_was_polled(port, skb)))
+	if (!port->dev->netdev_ops->ndo_get_tstamp || (skb->napi_id && !pfq_was_polled(port, skb)))
 		return 0;
 	return netdev_get_tstamp(port->dev, skb_hwtstamps(skb), false);
 }
 
-/* Outgoing skbs use the same flag bit and field for other things. */
+/*
+ * Outgoing skbs use the same flag bit and field for other things. One that AF_XDP sent may come
+ * in again with a kernel address there, which as a time is negative.
+ */
 u64 pfq_adapter_time(const struct pfq_batch *batch, unsigned int index)
 {
 	struct sk_buff *skb;
@@ -33,7 +35,7 @@ u64 pfq_adapter_time(const struct pfq_batch *batch, unsigned int index)
 	skb = batch->skb[index];
 	if (skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP_NETDEV)
 		return ask_driver(batch->port, skb);
-	return skb_hwtstamps(skb)->hwtstamp;
+	return max_t(ktime_t, skb_hwtstamps(skb)->hwtstamp, 0);
 }
 
 static u32 wire_bytes(const struct pfq_batch *batch, unsigned int index)

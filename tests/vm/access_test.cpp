@@ -17,6 +17,7 @@
 #include <future>
 
 #include "fixtures.hpp"
+#include "xsk.hpp"
 
 using namespace frames;
 
@@ -495,6 +496,20 @@ TEST_F(Access, NoAnswerHasAKernelAddressOrAStrayByte)
 	});
 	EXPECT_THAT(sh("cat /proc/net/pfq/*"),
 		    testing::Not(testing::ContainsRegex("ffff[0-9a-f]{12}")));
+}
+
+TEST_F(Access, ThePointerThatAfXdpLeavesInAFrameIsNoAdapterTime)
+{
+	const Member owner({ .sources = { "near" } }, 42);
+	Member member({}, 42, { .timestamps = PFQ_TIME_ADAPTER });
+
+	if (!send_asking_for_time("far", numbered(0, 64)))
+		GTEST_SKIP() << "this kernel's AF_XDP has no transmit metadata";
+
+	const pfq_packet header = collect(member.socket, 1).at(0).header;
+
+	EXPECT_EQ(header.flags, 0);
+	EXPECT_LE(header.time_ns / 1000000000, std::time(nullptr) + 1U);
 }
 
 TEST_F(Access, TheKernelWritesNothingIntoAQueueButItsRecords)

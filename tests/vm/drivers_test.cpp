@@ -222,6 +222,35 @@ TEST_F(TestNic, ADriversPointerToItsStampIsNoTimeOnAnUpperDevice)
 	EXPECT_LE(header.time_ns / 1000000000, std::time(nullptr) + 1U);
 }
 
+// It could as well come back into another NIC, whose driver would misread the pointer.
+TEST_F(TestNic, NorOnceTheFrameHasBeenSentOn)
+{
+	const Bytes frame = ether(vlan(5, ip("10.0.0.1", "10.0.0.2", udp(1, 2, payload(100)))),
+				  mac_of("testnic"));
+	const auto redirect = [](const std::string &from, const std::string &side,
+				 const std::string &to) {
+		sh("tc qdisc add dev " + from + " clsact && tc filter add dev " + from +
+		   " ingress matchall action mirred " + side + " redirect dev " + to);
+	};
+
+	sh("ip link add link testnic name upper up type vlan id 5");
+	sh("ip link add there up type veth peer name back && ip link set back up");
+	redirect("upper", "egress", "there");
+	redirect("back", "ingress", "testnic");
+
+	Member member({ .sources = { "testnic" }, .ingress = PFQ_INGRESS_TAP }, pfq::any_group,
+		      { .timestamps = PFQ_TIME_ADAPTER });
+
+	Wire("testnic").send(frame);
+
+	const auto packets = collect(member.socket, 2);
+
+	sh("ip link delete there");
+	ASSERT_EQ(packets.size(), 2);
+	EXPECT_EQ(packets[0].header.flags, PFQ_PACKET_ADAPTER_TIME);
+	EXPECT_EQ(packets[1].header.flags, 0);
+}
+
 // Both devices split large frames into pages.
 class LargeFrames : public TestNic, public testing::WithParamInterface<std::string> {
 protected:
