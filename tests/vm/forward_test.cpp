@@ -315,17 +315,24 @@ TEST_P(Bridge, FramesCrossBothWaysByteForByteWithTheirTags)
 	}
 }
 
+// With no bytes allowed in flight, igb takes one frame per interrupt. Left alone, that limit
+// follows the traffic, so the driver is busy at times, or with a slow sender never.
 TEST_P(Bridge, ABusyDriversQdiscHoldsTheFramesInOrder)
 {
-	configure("ethtool -G igb tx 80 && ethtool -C igb rx-usecs 10000 && tc qdisc replace dev "
+	const std::string limit = "/sys/class/net/igb/queues/tx-0/byte_queue_limits/limit_max";
+
+	configure("ethtool -G igb tx 80 && ethtool -C igb tx-usecs 8000 && tc qdisc replace dev "
 		  "igb root pfifo limit 5000");
 
 	Process bridge("pfq bridge igb e1000e");
 
 	bridge.await_err("bridging");
-	expect_to_cross("e1000e", "igb", numbered_frames(3000));
+	sh("echo 0 >" + limit);
+	expect_to_cross("e1000e", "igb", numbered_frames(50));
 	EXPECT_THAT(sh("tc -s qdisc show dev igb"), testing::Not(HasSubstr(" 0 pkt")));
-	configure("ethtool -G igb tx 256 && ethtool -C igb rx-usecs 3 && tc qdisc delete dev igb "
+	sh("echo max >" + limit);
+	expect_to_cross("e1000e", "igb", numbered_frames(3000));
+	configure("ethtool -G igb tx 256 && ethtool -C igb tx-usecs 3 && tc qdisc delete dev igb "
 		  "root");
 }
 
