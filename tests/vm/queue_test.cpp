@@ -219,7 +219,7 @@ TEST(Timestamps, AreNoneOrOnePerBatchOrOnePerPacket)
 		return std::set(times.begin(), times.end()).size();
 	};
 
-	sh("ethtool -C igb rx-usecs 10000");
+	sh("ethtool -C igb rx-usecs 8000"); // its register wraps at 8192
 	Wire("igb-far").send(numbered_frames(1000));
 	EXPECT_EQ(distinct_times(packet), 1000U);
 	EXPECT_LT(distinct_times(batch), 500U);

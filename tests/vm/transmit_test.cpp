@@ -409,7 +409,7 @@ TEST(Lanes, ShareFlowsSymmetricallyAmongHardwareQueues)
 
 TEST(Lanes, ABusyDriverHoldsTheSenderBackAndARebuiltOneReturnsSkbsToThePool)
 {
-	sh("nic igb rebuilt && ethtool -G igb tx 80 && ethtool -C igb rx-usecs 2000 && nic igb "
+	sh("nic igb rebuilt && ethtool -G igb tx 80 && ethtool -C igb tx-usecs 2000 && nic igb "
 	   "rebuilt");
 
 	Sniffer sniffer("igb-far");
@@ -428,7 +428,7 @@ TEST(Lanes, ABusyDriverHoldsTheSenderBackAndARebuiltOneReturnsSkbsToThePool)
 	}
 	EXPECT_TRUE(same_frames(sniffer.stop_after(all), all));
 	EXPECT_GT(proc_sum("cpus", "pool_hits") - hits, 1000U);
-	sh("ethtool -G igb tx 256 && ethtool -C igb rx-usecs 3");
+	sh("ethtool -G igb tx 256 && ethtool -C igb tx-usecs 3");
 }
 
 } // namespace
