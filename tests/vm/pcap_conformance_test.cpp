@@ -207,8 +207,10 @@ TEST_P(Conformance, BothDirectionsAreCapturedUnlessOneIsChosen)
 TEST_P(Conformance, EachPacketHasItsOwnTimeInTheChosenUnitAlsoInADumpFile)
 {
 	const auto now = [] { return std::chrono::system_clock::now().time_since_epoch() / 1ns; };
-	const Live micro = open();
+	// Unread, libpcap's own ring lasts for only eight timeouts.
+	const Live micro = open(300, false);
 	const Live nano = open([](pcap_t *handle) {
+		pcap_set_timeout(handle, 300);
 		pcap_set_tstamp_precision(handle, PCAP_TSTAMP_PRECISION_NANO);
 		pcap_set_snaplen(handle, 200);
 	});
