@@ -11,48 +11,25 @@
 static_assert(offsetof(struct pfq_packet, mark) + sizeof(struct pfq_labels) ==
 	      sizeof(struct pfq_packet));
 
-/* Of a record: the fields that a whole batch has in common. */
-union origin {
-	struct {
-		u32 ifindex;
-		u16 queue;
-		u8 flags;
-		u8 header_len;
-	};
-	u64 word;
-};
-
-static_assert(offsetof(struct pfq_packet, ifindex) + sizeof(union origin) ==
+static_assert(offsetof(struct pfq_packet, ifindex) + sizeof(union pfq_origin) ==
 	      offsetof(struct pfq_packet, mark));
 
 struct record {
 	u64 time_ns;
 	u32 caplen, len;
-	union origin origin;
+	union pfq_origin origin;
 	struct pfq_labels labels;
 	u8 frame[];
 };
 
-static union origin make_origin(const struct net_device *dev, u16 queue, u8 flags)
+static union pfq_origin make_origin(const struct net_device *dev, u16 queue, u8 flags)
 {
-	return (union origin) {
+	return (union pfq_origin) {
 		.ifindex = dev->ifindex,
 		.queue = queue,
 		.flags = flags,
 		.header_len = sizeof(struct record),
 	};
-}
-
-static union origin origin_of(const struct pfq_batch *batch)
-{
-	const struct net_device *dev = batch->port->dev;
-	union origin origin = make_origin(dev, batch->queue,
-					  (batch->outgoing ? PFQ_PACKET_OUTGOING : 0) |
-					  (pfq_dev_is_ethernet(dev) ? 0 : PFQ_PACKET_COOKED));
-
-	/* Or it is stored field by field. */
-	OPTIMIZER_HIDE_VAR(origin.word);
-	return origin;
 }
 
 static u32 len_of(const struct pfq_copy *copy)
@@ -82,7 +59,7 @@ static const u64 *times_for(struct pfq_outbox *outbox, enum pfq_timestamps mode,
 	return outbox->spread;
 }
 
-static noinline void use_adapter_time(struct record *record, union origin origin,
+static noinline void use_adapter_time(struct record *record, union pfq_origin origin,
 				      const struct pfq_batch *batch, unsigned int index)
 {
 	u64 time = pfq_adapter_time(batch, index);
@@ -106,7 +83,7 @@ static __always_inline const struct pfq_copy *write_records(struct pfq_outbox *o
 							    bool regular)
 {
 	enum pfq_timestamps mode = target->socket->timestamps;
-	const union origin origin = origin_of(outbox->batch);
+	const union pfq_origin origin = { .word = outbox->origin.word };
 	u8 *at = claim->start, *end = at + claim->room;
 	const struct pfq_copy *copy;
 	u64 time, bytes = 0;
@@ -268,6 +245,18 @@ void __init pfq_outbox_init(struct pfq_outbox *outbox)
 
 	for (i = 0; i < ARRAY_SIZE(outbox->express); i++)
 		outbox->express[i].index = i;
+}
+
+void pfq_outbox_start(struct pfq_outbox *outbox, struct pfq_batch *batch)
+{
+	const struct net_device *dev = batch->port->dev;
+
+	outbox->batch = batch;
+	outbox->origin = make_origin(dev, batch->queue,
+				     (batch->outgoing ? PFQ_PACKET_OUTGOING : 0) |
+				     (pfq_dev_is_ethernet(dev) ? 0 : PFQ_PACKET_COOKED));
+	outbox->is_spread = false;
+	outbox->free = outbox->copies;
 }
 
 /* For a batch with more copies than the outbox holds. */

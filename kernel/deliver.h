@@ -8,6 +8,17 @@
 
 #define PFQ_MAX_COPIES	256
 
+/* Of a record: the fields that a whole batch has in common. */
+union pfq_origin {
+	struct {
+		u32 ifindex;
+		u16 queue;
+		u8 flags;
+		u8 header_len;
+	};
+	u64 word;
+};
+
 /* One packet on its way to one socket. */
 struct pfq_copy {
 	struct pfq_copy *next;
@@ -25,6 +36,7 @@ struct pfq_copy {
 struct pfq_outbox {
 	struct pfq_batch *batch;
 	u64 serial;		/* of the packet being offered; never 0, never repeated */
+	union pfq_origin origin;
 	bool is_spread;		/* @spread has been worked out */
 	struct {
 		const struct pfq_filter *filter;
@@ -39,6 +51,7 @@ struct pfq_outbox {
 };
 
 void pfq_outbox_init(struct pfq_outbox *outbox);
+void pfq_outbox_start(struct pfq_outbox *outbox, struct pfq_batch *batch);
 void pfq_outbox_make_room(struct pfq_outbox *outbox);
 void pfq_outbox_finish(struct pfq_outbox *outbox);
 u32 pfq_outbox_filter(struct pfq_outbox *outbox, struct pfq_target *target,
@@ -52,13 +65,6 @@ static inline bool pfq_takes_lone(const struct pfq_socket *socket, u32 len)
 }
 
 void pfq_deliver_lone(struct pfq_target *target, struct pfq_lone *lone, u32 hash, u16 group);
-
-static inline void pfq_outbox_start(struct pfq_outbox *outbox, struct pfq_batch *batch)
-{
-	outbox->batch = batch;
-	outbox->is_spread = false;
-	outbox->free = outbox->copies;
-}
 
 static inline size_t pfq_record_size(size_t caplen)
 {
