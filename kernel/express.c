@@ -55,37 +55,38 @@ static __always_inline bool takes_express(struct pfq_outbox *outbox, struct pfq_
 	return len < target->express_below;
 }
 
-/* Compiled for each value of the two constants. */
-static __always_inline unsigned int express(struct pfq_outbox *outbox,
-					    const struct pfq_stage *stage,
-					    const struct pfq_batch *batch,
-					    const struct pfq_roster *roster, unsigned int from,
-					    bool bare, bool steers)
+static __always_inline bool find(const struct pfq_batch *batch, const struct pfq_frame *frames,
+				 unsigned int index, bool bare, const u8 **head, u32 *len)
+{
+	return bare ? find_in_frame(&frames[index], head, len) :
+		      find_in_skb(batch->skb[index], head, len);
+}
+
+/* These two are compiled for each value of @bare. */
+static __always_inline unsigned int steer_all(struct pfq_outbox *outbox,
+					      const struct pfq_stage *stage,
+					      const struct pfq_batch *batch,
+					      const struct pfq_roster *roster, unsigned int from,
+					      bool bare)
 {
 	const struct pfq_group *group = stage->group;
-	struct pfq_target __percpu *targets = steers ? NULL : sole_member(group, roster);
 	struct pfq_copy *copy = &outbox->express[from];
 	const struct pfq_frame *frames = batch->frames;
 	unsigned int i, count = batch->count;
 	u16 id = stage->id;
-	struct pfq_target *target;
 
-	if (!steers && !targets)
-		return from;
-	target = steers ? NULL : this_cpu_ptr(targets);
 	for (i = from; i < count; i++, copy++) {
-		u32 len, hash = 0;
+		struct pfq_target __percpu *targets;
+		struct pfq_target *target;
 		const u8 *head;
+		u32 len, hash;
 
-		if (unlikely(bare ? !find_in_frame(&frames[i], &head, &len) :
-				    !find_in_skb(batch->skb[i], &head, &len)))
+		if (unlikely(!find(batch, frames, i, bare, &head, &len)))
 			break;
-		if (steers) {
-			targets = steer(group, roster, head, len, &hash);
-			if (unlikely(!targets))
-				break;
-			target = this_cpu_ptr(targets);
-		}
+		targets = steer(group, roster, head, len, &hash);
+		if (unlikely(!targets))
+			break;
+		target = this_cpu_ptr(targets);
 		if (!takes_express(outbox, target, len))
 			break;
 		copy->head = head;
@@ -94,7 +95,48 @@ static __always_inline unsigned int express(struct pfq_outbox *outbox,
 		copy->labels.group = id;
 		pfq_target_append(target, copy);
 	}
-	pfq_count(&stage->stats->steered, i - from);
+	return i;
+}
+
+/* With one target, the end of its list and its size can stay in registers. */
+static __always_inline unsigned int pass_all(struct pfq_outbox *outbox,
+					     const struct pfq_stage *stage,
+					     const struct pfq_batch *batch,
+					     const struct pfq_roster *roster, unsigned int from,
+					     bool bare)
+{
+	struct pfq_target __percpu *targets = sole_member(stage->group, roster);
+	struct pfq_copy *copy = &outbox->express[from], **tail;
+	const struct pfq_frame *frames = batch->frames;
+	unsigned int i, count = batch->count;
+	struct pfq_target *target;
+	u16 id = stage->id;
+	u32 size, below;
+
+	if (!targets)
+		return from;
+	target = this_cpu_ptr(targets);
+	if (!target->tail)
+		pfq_outbox_enlist(outbox, target);
+	tail = target->tail;
+	size = target->size;
+	below = target->express_below;
+	for (i = from; i < count; i++, copy++) {
+		const u8 *head;
+		u32 len;
+
+		if (unlikely(!find(batch, frames, i, bare, &head, &len) || len >= below))
+			break;
+		copy->head = head;
+		copy->caplen = len;
+		copy->labels.hash = 0;
+		copy->labels.group = id;
+		size += pfq_record_size(len);
+		*tail = copy;
+		tail = &copy->next;
+	}
+	target->tail = tail;
+	target->size = size;
 	return i;
 }
 
@@ -102,11 +144,16 @@ unsigned int pfq_express_run(struct pfq_outbox *outbox, const struct pfq_stage *
 			     const struct pfq_batch *batch, const struct pfq_roster *roster,
 			     unsigned int from)
 {
+	unsigned int end;
+
 	if (stage->context.program)
-		return batch->frames ? express(outbox, stage, batch, roster, from, true, true) :
-				       express(outbox, stage, batch, roster, from, false, true);
-	return batch->frames ? express(outbox, stage, batch, roster, from, true, false) :
-			       express(outbox, stage, batch, roster, from, false, false);
+		end = batch->frames ? steer_all(outbox, stage, batch, roster, from, true) :
+				      steer_all(outbox, stage, batch, roster, from, false);
+	else
+		end = batch->frames ? pass_all(outbox, stage, batch, roster, from, true) :
+				      pass_all(outbox, stage, batch, roster, from, false);
+	pfq_count(&stage->stats->steered, end - from);
+	return end;
 }
 
 static const struct pfq_map *fused_map(const struct pfq_stage *stage)
@@ -128,8 +175,7 @@ static __always_inline unsigned int start_probes(struct pfq_outbox *outbox,
 		const u8 *head;
 		u32 len;
 
-		if (unlikely(bare ? !find_in_frame(&batch->frames[i], &head, &len) :
-				    !find_in_skb(batch->skb[i], &head, &len)) ||
+		if (unlikely(!find(batch, batch->frames, i, bare, &head, &len)) ||
 		    unlikely(!pfq_is_plain(head, len)))
 			break;
 		copy->head = head;
