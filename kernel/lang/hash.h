@@ -31,9 +31,17 @@ static inline void pfq_key_expand(struct pfq_key *key, u64 seed)
 
 static inline u64 pfq_fold(u64 a, u64 b)
 {
+#if defined(__KERNEL__) && defined(CONFIG_X86_64)
+	u64 low, high;
+
+	/* Short of registers, GCC passes a 128-bit value through the stack. */
+	asm("mulq %3" : "=a"(low), "=d"(high) : "%0"(a), "rm"(b) : "cc");
+	return low ^ high;
+#else
 	__uint128_t product = (__uint128_t)a * b;
 
 	return (u64)product ^ (u64)(product >> 64);
+#endif
 }
 
 static inline u64 pfq_hash(const struct pfq_key *key, u64 a, u64 b, u64 c)
