@@ -46,7 +46,8 @@ static __always_inline void pfq_pool_put(struct pfq_pool *pool, struct sk_buff *
 	}
 	for (i = 0; unlikely(i < shinfo->nr_frags); i++)
 		put_page(skb_frag_page(&shinfo->frags[i]));
-	skb_free_frag(skb->head);
+	/* As skb_free_frag(), without the call. */
+	folio_put(virt_to_folio(skb->head));
 	pool->skbs[pool->count++] = skb;
 }
 
