@@ -16,7 +16,7 @@
 
 unsigned int pfq_batch_len __read_mostly = PFQ_BATCH_MAX;
 module_param_named(batch_len, pfq_batch_len, uint, 0444);
-MODULE_PARM_DESC(batch_len, "Most packets in a batch, 1 to 64 (default 64)");
+MODULE_PARM_DESC(batch_len, "Most packets in a batch, 1 to 64 (default 64; the tap path stops at 32)");
 
 struct engine {
 	struct pfq_machine machine;

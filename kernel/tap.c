@@ -23,6 +23,9 @@
 #include "driver.h"
 #include "engine.h"
 
+/* The kernel's per-CPU cache of skbs takes this many back without a trip to the slab. */
+#define MAX_HELD	32U
+
 enum fate {
 	UNSEEN,
 	PASS,
@@ -32,10 +35,11 @@ enum fate {
 
 struct pfq_tap_queue {
 	spinlock_t lock;	/* guards @held, and is kept until they are delivered */
-	struct sk_buff_head held;
 	bool busy;		/* frames are held or being delivered */
 	u16 index;
+	unsigned int count, limit;
 	struct pfq_port *port;
+	struct sk_buff *held[MAX_HELD];
 	struct tasklet_struct tasklet;
 } ____cacheline_aligned_in_smp;
 
@@ -44,46 +48,37 @@ static struct pfq_port *port_of(struct pfq_tap *tap)
 	return container_of(tap, struct pfq_port, tap);
 }
 
-/* Leaves in @spent those that are not sent as they are. */
-static noinline void forward(struct pfq_batch *batch, struct sk_buff_head *spent)
-{
-	unsigned int i;
-	u64 gone;
-
-	while (__skb_dequeue(spent))
-		;
-	gone = pfq_forward(batch, U64_MAX);
-	for (i = 0; i < batch->count; i++)
-		if (!(gone & BIT_ULL(i)))
-			__skb_queue_tail(spent, batch->skb[i]);
-}
-
 static void flush_and_unlock(struct pfq_tap_queue *queue) __releases(&queue->lock)
 {
 	struct pfq_batch *batch = pfq_engine_spare_batch(queue->port, queue->index);
-	struct sk_buff_head spent;
-	struct sk_buff *skb;
+	unsigned int i, count = queue->count;
+	struct sk_buff *spent[MAX_HELD];	/* a destructor may need the spare batch */
+	u64 gone;
 
-	__skb_queue_head_init(&spent);
-	skb_queue_splice_init(&queue->held, &spent);
-	batch->timed = true;
-	skb_queue_walk(&spent, skb) {
-		batch->times[batch->count] = skb->tstamp;
-		pfq_batch_add(batch, skb);
+	for (i = 0; i < count; i++) {
+		struct sk_buff *skb = queue->held[i];
+
+		spent[i] = skb;
+		batch->skb[i] = skb;
+		batch->times[i] = skb->tstamp;
 	}
-	if (batch->count) {
+	queue->count = 0;
+	batch->count = count;
+	batch->timed = true;
+	if (count) {
 		pfq_engine_run(batch);
-		pfq_count(&this_cpu_ptr(queue->port->cpu)->kept_from_host, batch->count);
-		if (batch->errands)
-			forward(batch, &spent);
+		pfq_count(&this_cpu_ptr(queue->port->cpu)->kept_from_host, count);
+		for (gone = batch->errands ? pfq_forward(batch, U64_MAX) : 0; gone; gone &= gone - 1)
+			spent[__ffs64(gone)] = NULL;
 	}
 
 	/* Pairs with capture_now(), whose frame must come after these. */
 	smp_store_release(&queue->busy, false);
 	spin_unlock(&queue->lock);
 
-	while ((skb = __skb_dequeue(&spent)))
-		napi_consume_skb(skb, 1);
+	for (i = 0; i < count; i++)
+		if (spent[i])
+			napi_consume_skb(spent[i], 1);
 }
 
 static void flush(struct pfq_tap_queue *queue)
@@ -100,7 +95,8 @@ static void flush_after_poll(struct tasklet_struct *tasklet)
 }
 
 /* None while this CPU forwards, for it may be holding a queue's lock. */
-static struct pfq_tap_queue *queue_of(const struct pfq_tap *tap, const struct sk_buff *skb)
+static __always_inline struct pfq_tap_queue *queue_of(const struct pfq_tap *tap,
+						      const struct sk_buff *skb)
 {
 	unsigned int index = pfq_skb_rx_queue(skb);
 
@@ -117,19 +113,19 @@ static bool hold(struct pfq_tap_queue *queue, struct sk_buff *skb)
 		return false;
 	}
 	skb->tstamp = READ_ONCE(queue->port->packet_clock) ? ktime_get_real_ns() : 0;
-	__skb_queue_tail(&queue->held, skb);
+	queue->held[queue->count++] = skb;
 	if (!queue->busy) {
 		WRITE_ONCE(queue->busy, true);
 		tasklet_schedule(&queue->tasklet);
 	}
-	if (skb_queue_len(&queue->held) >= pfq_batch_len)
+	if (queue->count == queue->limit)
 		flush_and_unlock(queue);
 	else
 		spin_unlock(&queue->lock);
 	return true;
 }
 
-static enum fate capture_now(struct pfq_tap *tap, struct sk_buff *skb)
+static noinline enum fate capture_now(struct pfq_tap *tap, struct sk_buff *skb)
 {
 	struct pfq_tap_queue *queue = queue_of(tap, skb);
 
@@ -165,7 +161,7 @@ static bool has_bystanders(struct pfq_tap *tap, const struct sk_buff *skb)
 	return !(queue && READ_ONCE(queue->busy)) && pfq_port_has_bystanders(port_of(tap));
 }
 
-static enum fate decide(struct pfq_tap *tap, struct sk_buff *skb)
+static noinline enum fate decide(struct pfq_tap *tap, struct sk_buff *skb)
 {
 	struct pfq_port *port = port_of(tap);
 
@@ -177,15 +173,26 @@ static enum fate decide(struct pfq_tap *tap, struct sk_buff *skb)
 	return capture_now(tap, skb);
 }
 
+/* What decide() would say of most frames on a mirror port, without its calls. */
+static __always_inline bool joins_a_batch(struct pfq_tap *tap, const struct sk_buff *skb)
+{
+	const struct pfq_port *port = port_of(tap);
+	const struct pfq_tap_queue *queue = queue_of(tap, skb);
+
+	return skb->pkt_type == PACKET_OTHERHOST && READ_ONCE(port->path) == PFQ_INGRESS_TAP &&
+	       !READ_ONCE(port->exclusive) && queue && READ_ONCE(queue->busy);
+}
+
 static int sniff(struct sk_buff *skb, struct net_device *dev, struct packet_type *sniffer,
 		 struct net_device *orig_dev)
 {
 	struct pfq_tap *tap = container_of(sniffer, struct pfq_tap, sniffer);
 
-	/* What loopback sends, it also receives. */
-	if (likely(skb->pkt_type != PACKET_OUTGOING)) {
+	if (joins_a_batch(tap, skb)) {
+		this_cpu_write(*tap->fate, HOLD);
+	} else if (skb->pkt_type != PACKET_OUTGOING) {
 		this_cpu_write(*tap->fate, decide(tap, skb));
-	} else if (!(dev->flags & IFF_LOOPBACK)) {
+	} else if (!(dev->flags & IFF_LOOPBACK)) {	/* what it sends, it also receives */
 		/* In some kernels a VRF calls sniffers with bottom halves on. */
 		local_bh_disable();
 		pfq_engine_outgoing(port_of(tap), skb);
@@ -232,7 +239,7 @@ static int make_queues(struct pfq_tap *tap, const struct net_device *dev)
 		struct pfq_tap_queue *queue = &tap->queues[i];
 
 		spin_lock_init(&queue->lock);
-		__skb_queue_head_init(&queue->held);
+		queue->limit = min(pfq_batch_len, MAX_HELD);
 		queue->index = i;
 		queue->port = port_of(tap);
 		tasklet_setup(&queue->tasklet, flush_after_poll);
