@@ -68,7 +68,8 @@ static void flush_and_unlock(struct pfq_tap_queue *queue) __releases(&queue->loc
 	if (count) {
 		pfq_engine_run(batch);
 		pfq_count(&this_cpu_ptr(queue->port->cpu)->kept_from_host, count);
-		for (gone = batch->errands ? pfq_forward(batch, U64_MAX) : 0; gone; gone &= gone - 1)
+		gone = batch->errands ? pfq_forward(batch, U64_MAX) : 0;
+		for (; gone; gone &= gone - 1)
 			spent[__ffs64(gone)] = NULL;
 	}
 
