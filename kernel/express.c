@@ -56,7 +56,7 @@ static __always_inline bool takes_express(struct pfq_outbox *outbox, struct pfq_
 }
 
 static __always_inline bool find(const struct pfq_batch *batch, const struct pfq_frame *frames,
-				 unsigned int index, bool bare, const u8 **head, u32 *len)
+				 size_t index, bool bare, const u8 **head, u32 *len)
 {
 	return bare ? find_in_frame(&frames[index], head, len) :
 		      find_in_skb(batch->skb[index], head, len);
@@ -98,7 +98,7 @@ static __always_inline unsigned int steer_all(struct pfq_outbox *outbox,
 	return i;
 }
 
-/* With one target, the end of its list and its size can stay in registers. */
+/* With one target, each copy follows the last, and the sum of their sizes stays in a register. */
 static __always_inline unsigned int pass_all(struct pfq_outbox *outbox,
 					     const struct pfq_stage *stage,
 					     const struct pfq_batch *batch,
@@ -106,38 +106,39 @@ static __always_inline unsigned int pass_all(struct pfq_outbox *outbox,
 					     bool bare)
 {
 	struct pfq_target __percpu *targets = sole_member(stage->group, roster);
-	struct pfq_copy *copy = &outbox->express[from], **tail;
+	struct pfq_copy *first = &outbox->express[from], *end = &outbox->express[batch->count];
 	const struct pfq_frame *frames = batch->frames;
-	unsigned int i, count = batch->count;
 	struct pfq_target *target;
+	struct pfq_copy *copy;
+	u32 size = 0, below;
 	u16 id = stage->id;
-	u32 size, below;
+	size_t i = from;
 
 	if (!targets)
 		return from;
 	target = this_cpu_ptr(targets);
 	if (!target->tail)
 		pfq_outbox_enlist(outbox, target);
-	tail = target->tail;
-	size = target->size;
 	below = target->express_below;
-	for (i = from; i < count; i++, copy++) {
+	for (copy = first; copy < end; copy++, i++) {
 		const u8 *head;
 		u32 len;
 
 		if (unlikely(!find(batch, frames, i, bare, &head, &len) || len >= below))
 			break;
+		copy->next = copy + 1;
 		copy->head = head;
 		copy->caplen = len;
 		copy->labels.hash = 0;
 		copy->labels.group = id;
 		size += pfq_record_size(len);
-		*tail = copy;
-		tail = &copy->next;
 	}
-	target->tail = tail;
-	target->size = size;
-	return i;
+	if (copy != first) {
+		*target->tail = first;
+		target->tail = &copy[-1].next;
+		target->size += size;
+	}
+	return copy - outbox->express;
 }
 
 unsigned int pfq_express_run(struct pfq_outbox *outbox, const struct pfq_stage *stage,
