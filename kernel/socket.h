@@ -20,7 +20,7 @@ struct pfq_target {
 	u32 express_below;		/* shorter frames are taken whole, unasked */
 	bool irregular;			/* some copy is cut, or not in one piece */
 	u64 accepted, rejected;		/* serial numbers of the latest such packets */
-	struct pfq_copy *copies, **tail;
+	struct pfq_copy *copies, **tail;	/* not ended with NULL until it is delivered */
 	struct pfq_target *next;
 	u32 size;			/* of the records for @copies */
 	u32 rejections;
