@@ -157,12 +157,21 @@ print_heading() {
 	printf ' %10s\n' 'From pool'
 }
 
+# The mark is a file, since a row may run in a subshell.
+is_chosen() { [[ $1 =~ $ONLY ]] && : >"$WORK/chosen"; }
+
+check_choice() {
+	[ ! -e "$WORK/chosen" ] || return 0
+	echo "bench: no row's name matches '$ONLY'" >&2
+	exit 1
+}
+
 # row NAME DRIVER SIZES [COMMAND]...
 # shellcheck disable=SC2004,SC2034 # the caller reads the associative arrays
 row() {
 	local size pool_at_60
 
-	[[ $1 =~ $ONLY ]] || return 0
+	is_chosen "$1" || return 0
 	# shellcheck disable=SC2086 # the build, then parameters
 	use_driver $2
 	printf '%-44s' "$1"

@@ -34,7 +34,7 @@ gap_error() {
 time_row() {
 	local setting
 
-	[[ "Times: $1" =~ $ONLY ]] || return 0
+	is_chosen "Times: $1" || return 0
 	use_driver "$2"
 	set_up_sender
 	pktgen "$FAR" 'pkt_size 1514'

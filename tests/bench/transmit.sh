@@ -69,7 +69,7 @@ pktgen_from_igb() {
 
 # sender_row NAME BUILD COMMAND...
 sender_row() {
-	[[ $1 =~ $ONLY ]] || return 0
+	is_chosen "$1" || return 0
 	use_driver "$2"
 	prepare_cable igb "$2"
 	cost_of igb-far '^napi/.*-f' "${@:3}"
@@ -90,7 +90,7 @@ linux_bridge() {
 bridge_row() {
 	local bridge
 
-	[[ $1 =~ $ONLY ]] || return 0
+	is_chosen "$1" || return 0
 	use_driver "$2"
 	prepare_cable igb "$2"
 	prepare_cable e1000e "$2"

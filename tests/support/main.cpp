@@ -15,6 +15,10 @@ int main(int argc, char **argv)
 	const int status = RUN_ALL_TESTS();
 	const testing::UnitTest &tests = *testing::UnitTest::GetInstance();
 
+	if (tests.test_to_run_count() == 0) {
+		std::cerr << "No test's name matches '" << GTEST_FLAG_GET(filter) << "'.\n";
+		return EXIT_FAILURE;
+	}
 	std::cout << tests.successful_test_count() << " passed, " << tests.failed_test_count()
 		  << " failed, " << tests.skipped_test_count() << " skipped\n";
 	return status;

@@ -27,6 +27,16 @@ TEST(Bench, MeasuresWhatThePortCanDoAndLeavesItAsItWas)
 	EXPECT_EQ(sh(settings), before);
 }
 
+TEST(Bench, FailsIfNoRowIsChosen)
+{
+	sh("nic virtio_net stock");
+
+	const Result result = run("ONLY=pfq-typo " + bench + "virtio_net virtio_net-far");
+
+	EXPECT_EQ(result.status, 1);
+	EXPECT_THAT(result.err, HasSubstr("no row's name matches 'pfq-typo'"));
+}
+
 TEST(Bench, RefusesAPortThatIsInUseOrIsNoNic)
 {
 	sh("nic virtio_net stock && ip address add 10.9.0.1/24 dev virtio_net");
