@@ -319,7 +319,7 @@ TEST_P(Bridge, FramesCrossBothWaysByteForByteWithTheirTags)
 // follows the traffic, so the driver is busy at times, or with a slow sender never.
 TEST_P(Bridge, ABusyDriversQdiscHoldsTheFramesInOrder)
 {
-	const std::string limit = "/sys/class/net/igb/queues/tx-0/byte_queue_limits/limit_max";
+	const std::string bql = "/sys/class/net/igb/queues/tx-0/byte_queue_limits/";
 
 	configure("ethtool -G igb tx 80 && ethtool -C igb tx-usecs 8000 && tc qdisc replace dev "
 		  "igb root pfifo limit 5000");
@@ -327,10 +327,13 @@ TEST_P(Bridge, ABusyDriversQdiscHoldsTheFramesInOrder)
 	Process bridge("pfq bridge igb e1000e");
 
 	bridge.await_err("bridging");
-	sh("echo 0 >" + limit);
+	sh("echo 0 >" + bql + "limit_max");
+	// A limit takes hold when a frame completes; until then the old one may let everything by.
+	expect_to_cross("e1000e", "igb", numbered_frames(1));
+	EXPECT_TRUE(eventually([&] { return read_file(bql + "inflight") == "0\n"; }));
 	expect_to_cross("e1000e", "igb", numbered_frames(50));
 	EXPECT_THAT(sh("tc -s qdisc show dev igb"), testing::Not(HasSubstr(" 0 pkt")));
-	sh("echo max >" + limit);
+	sh("echo max >" + bql + "limit_max");
 	expect_to_cross("e1000e", "igb", numbered_frames(3000));
 	configure("ethtool -G igb tx 256 && ethtool -C igb tx-usecs 3 && tc qdisc delete dev igb "
 		  "root");
