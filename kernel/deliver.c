@@ -100,7 +100,6 @@ static __always_inline const struct pfq_copy *write_records(struct pfq_outbox *o
 
 		if (!regular && unlikely(pfq_record_size(caplen) > end - at))
 			break;
-		at += pfq_record_size(caplen);
 		records++;
 		bytes += len;
 		if (unlikely(caplen != len))
@@ -113,10 +112,16 @@ static __always_inline const struct pfq_copy *write_records(struct pfq_outbox *o
 		record->labels = copy->labels;
 		if (!regular && mode == PFQ_TIME_ADAPTER)
 			use_adapter_time(record, origin, outbox->batch, copy->index);
-		if (!regular && copy->frame && caplen > copy->frame->head_len)
+		if (!regular && copy->frame && caplen > copy->frame->head_len) {
 			pfq_frame_copy(copy->frame, 0, record->frame, caplen);
-		else
+		} else if (likely(pfq_is_shortest(caplen))) {
 			pfq_copy_bytes(record->frame, copy->head, caplen);
+			at += pfq_record_size(PFQ_SHORTEST);
+			continue;
+		} else {
+			memcpy(record->frame, copy->head, caplen);
+		}
+		at += pfq_record_size(caplen);
 	}
 
 	/* Counted first, so that a reader never has more than the statistics admit. */

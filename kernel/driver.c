@@ -19,6 +19,7 @@ struct poll {
 	struct napi_struct *napi;
 	struct net_device *dev;
 	struct pfq_pool *pool;
+	unsigned int untimed_len;	/* of a full batch, or 0 if each packet is timed */
 	u16 queue_mapping;	/* of the batch's skbs */
 	bool again;		/* the driver was not let complete */
 	struct pfq_stopwatch watch;
@@ -27,6 +28,9 @@ struct poll {
 };
 
 static DEFINE_PER_CPU(struct poll, polls);
+
+/* It is of no context and no device, which spares each packet a test for NULL. */
+static struct poll no_poll __ro_after_init;
 static DEFINE_PER_CPU(struct poll *, active_poll);
 
 static void start_batching(struct poll *poll)
@@ -37,8 +41,8 @@ static void start_batching(struct poll *poll)
 
 static void stop_batching(void)
 {
-	this_cpu_write(active_poll, NULL);
-	this_cpu_write(pfq_driver_pool, NULL);
+	this_cpu_write(active_poll, &no_poll);
+	this_cpu_write(pfq_driver_pool, &pfq_no_pool);
 }
 
 /* GRO rewrites and steals from an skb, and leaves it to its caller that no clone shares that. */
@@ -77,7 +81,8 @@ static __always_inline unsigned int dispose(struct poll *poll, u64 to_host, u64 
 	struct pfq_pool *pool = poll->pool;
 	bool exclusive = batch->exclusive;
 
-	for (i = 0; i < count; i++) {
+	i = to_host || gone ? 0 : pfq_pool_put_strays(pool, batch->skb, count);
+	for (; i < count; i++) {
 		if (gone & BIT_ULL(i))
 			continue;
 		if (is_for_host(batch, to_host, exclusive, i)) {
@@ -126,13 +131,6 @@ static noinline void flush(struct poll *poll)
 	poll->skip_gro = 0;
 }
 
-static __always_inline void append(struct poll *poll, struct sk_buff *skb)
-{
-	if (poll->batch.timed)
-		poll->batch.times[poll->batch.count] = get_cycles();
-	pfq_batch_add(&poll->batch, skb);
-}
-
 static void add(struct poll *poll, struct sk_buff *skb, bool gro)
 {
 	struct pfq_batch *batch = &poll->batch;
@@ -143,7 +141,9 @@ static void add(struct poll *poll, struct sk_buff *skb, bool gro)
 	poll->queue_mapping = skb->queue_mapping;
 	if (!gro)
 		poll->skip_gro |= BIT_ULL(batch->count);
-	append(poll, skb);
+	if (batch->timed)
+		batch->times[batch->count] = get_cycles();
+	pfq_batch_add(batch, skb);
 }
 
 static void finish_poll(struct poll *poll)
@@ -182,6 +182,7 @@ static int wrapped_poll(struct napi_struct *napi, int budget)
 		poll->pool = this_cpu_ptr(&pfq_pools);
 		poll->batch.port = port;
 		poll->batch.timed = READ_ONCE(port->packet_clock);
+		poll->untimed_len = poll->batch.timed ? 0 : pfq_batch_len;
 		if (poll->batch.timed)
 			pfq_stopwatch_start(&poll->watch);
 		start_batching(poll);
@@ -257,7 +258,7 @@ bool pfq_napi_complete_done(struct napi_struct *napi, int work_done)
 	struct poll *poll = this_cpu_read(active_poll);
 
 	/* A hard interrupt is not part of the poll that it interrupted. */
-	if (poll && poll->napi == napi && !in_hardirq()) {
+	if (poll->napi == napi && !in_hardirq()) {
 		if (unlikely(poll->again || (poll->skip_gro && irqs_disabled()))) {
 			poll->again = true;
 			return false;
@@ -305,14 +306,17 @@ gro_result_t pfq_napi_gro_receive(struct napi_struct *napi, struct sk_buff *skb)
 {
 	struct poll *poll = this_cpu_read(active_poll);
 
-	if (!poll && !pfq_port_may_exist(skb->dev))
-		return napi_gro_receive(napi, skb);
-	if (unlikely(!poll || poll->napi != napi || poll->dev != skb->dev))
-		return gro_receive_unbatched(napi, skb);
-	if (unlikely(poll->batch.count >= pfq_batch_len ||
-		     skb->queue_mapping != poll->queue_mapping))
+	if (poll->napi != napi || poll->dev != skb->dev)
+		return pfq_port_may_exist(skb->dev) ? gro_receive_unbatched(napi, skb) :
+						      napi_gro_receive(napi, skb);
+	if (unlikely(skb->queue_mapping != poll->queue_mapping))
 		return gro_receive_batched(poll, skb);
-	append(poll, skb);
+	if (poll->batch.count >= poll->untimed_len) {
+		if (unlikely(poll->batch.count >= pfq_batch_len))
+			return gro_receive_batched(poll, skb);
+		poll->batch.times[poll->batch.count] = get_cycles();
+	}
+	pfq_batch_add(&poll->batch, skb);
 	return GRO_NORMAL;
 }
 EXPORT_SYMBOL_GPL(pfq_napi_gro_receive);
@@ -334,7 +338,7 @@ int pfq_netif_receive_skb(struct sk_buff *skb)
 {
 	struct poll *poll = this_cpu_read(active_poll);
 
-	if (likely(poll && poll->dev == skb->dev)) {
+	if (likely(poll->dev == skb->dev)) {
 		add(poll, skb, false);
 		return NET_RX_SUCCESS;
 	}
@@ -357,3 +361,14 @@ void pfq_netif_receive_skb_list(struct list_head *skbs)
 	netif_receive_skb_list(skbs);
 }
 EXPORT_SYMBOL_GPL(pfq_netif_receive_skb_list);
+
+/* A module's per-CPU data is not relocated, so an initialiser cannot do this. */
+void __init pfq_driver_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		per_cpu(active_poll, cpu) = &no_poll;
+		per_cpu(pfq_driver_pool, cpu) = &pfq_no_pool;
+	}
+}

@@ -8,7 +8,7 @@
 #include "compat/compat.h"
 #include "port.h"
 
-/* This CPU's pool while it gathers a batch, and else NULL. */
+/* This CPU's pool while it gathers a batch, and else pfq_no_pool. */
 DECLARE_PER_CPU(struct pfq_pool *, pfq_driver_pool);
 
 bool pfq_driver_find_napi(const struct pfq_port *port, unsigned int napi_id);
@@ -25,6 +25,7 @@ static inline bool pfq_was_polled(const struct pfq_port *port, const struct sk_b
 bool pfq_driver_reclaim(struct sk_buff *skb);
 
 bool pfq_driver_is_rebuilt(const struct net_device *dev);
+void pfq_driver_init(void);
 
 /* What pfq-omatic puts in place of the kernel's functions of the same names. */
 extern typeof(netif_napi_add_weight_locked) pfq_netif_napi_add_weight_locked;

@@ -12,16 +12,18 @@ DEFINE_PER_CPU(struct pfq_pool *, pfq_driver_pool);
 __be16 pfq_eth_type_trans(struct sk_buff *skb, struct net_device *dev)
 {
 	const struct ethhdr *eth = (const struct ethhdr *)skb->data;
+	int rest = skb->len - ETH_HLEN;
 
-	if (unlikely(skb_headlen(skb) < ETH_HLEN || pfq_is_switch_conduit(dev) ||
+	if (unlikely(rest < (int)skb->data_len || pfq_is_switch_conduit(dev) ||
 		     !eth_proto_is_802_3(eth->h_proto) || is_multicast_ether_addr(eth->h_dest)))
 		return eth_type_trans(skb, dev);
 	skb->dev = dev;
+	skb->len = rest;
 	skb_reset_mac_header(skb);
 	skb->data += ETH_HLEN;
-	skb->len -= ETH_HLEN;
+	/* It has every bit of the other types that a received frame can have. */
 	if (!ether_addr_equal_64bits(eth->h_dest, dev->dev_addr))
-		skb->pkt_type = PACKET_OTHERHOST;
+		skb->pkt_type |= PACKET_OTHERHOST;
 	return eth->h_proto;
 }
 EXPORT_SYMBOL_GPL(pfq_eth_type_trans);
@@ -29,30 +31,30 @@ EXPORT_SYMBOL_GPL(pfq_eth_type_trans);
 /* A hard interrupt is not part of the poll that it interrupted. */
 static __always_inline struct pfq_pool *current_pool(void)
 {
-	return likely(!in_hardirq()) ? this_cpu_read(pfq_driver_pool) : NULL;
+	return likely(!in_hardirq()) ? this_cpu_read(pfq_driver_pool) : &pfq_no_pool;
 }
 
 /* A size of 0 means a buffer from kmalloc(), which is the kernel's business. */
-static __always_inline struct pfq_pool *pool_for_build(unsigned int size)
+static __always_inline bool can_build(struct pfq_pool *pool, unsigned int size)
 {
-	struct pfq_pool *pool = current_pool();
-
-	return pool && size && pfq_pool_has_spare(pool) ? pool : NULL;
+	return size && pfq_pool_has_spare(pool);
 }
 
+/* The kernel's is not for hard interrupts either. */
 struct sk_buff *pfq_napi_build_skb(void *data, unsigned int size)
 {
-	struct pfq_pool *pool = pool_for_build(size);
+	struct pfq_pool *pool = this_cpu_read(pfq_driver_pool);
 
-	return pool ? pfq_pool_build(pool, data, size) : napi_build_skb(data, size);
+	return can_build(pool, size) ? pfq_pool_build(pool, data, size) :
+				       napi_build_skb(data, size);
 }
 EXPORT_SYMBOL_GPL(pfq_napi_build_skb);
 
 struct sk_buff *pfq_build_skb(void *data, unsigned int size)
 {
-	struct pfq_pool *pool = pool_for_build(size);
+	struct pfq_pool *pool = current_pool();
 
-	return pool ? pfq_pool_build(pool, data, size) : build_skb(data, size);
+	return can_build(pool, size) ? pfq_pool_build(pool, data, size) : build_skb(data, size);
 }
 EXPORT_SYMBOL_GPL(pfq_build_skb);
 
@@ -61,7 +63,7 @@ static struct sk_buff *alloc_from_pool(struct net_device *dev, unsigned int head
 {
 	struct pfq_pool *pool = current_pool();
 
-	return pool ? pfq_pool_alloc(pool, dev, headroom, len) : NULL;
+	return pool != &pfq_no_pool ? pfq_pool_alloc(pool, dev, headroom, len) : NULL;
 }
 
 struct sk_buff *pfq___netdev_alloc_skb(struct net_device *dev, unsigned int len, gfp_t gfp)

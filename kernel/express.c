@@ -16,7 +16,7 @@ static __always_inline bool find_in_frame(const struct pfq_frame *frame, const u
 static __always_inline bool find_in_skb(const struct sk_buff *skb, const u8 **head, u32 *len)
 {
 	*head = skb_mac_header(skb);
-	*len = skb->tail - skb->mac_header;
+	*len = skb_tail_pointer(skb) - *head;
 	return pfq_skb_is_flat(skb);
 }
 
@@ -71,19 +71,20 @@ static __always_inline unsigned int steer_all(struct pfq_outbox *outbox,
 {
 	const struct pfq_group *group = stage->group;
 	struct pfq_copy *copy = &outbox->express[from];
+	const struct pfq_copy *end = &outbox->express[batch->count];
 	const struct pfq_frame *frames = batch->frames;
-	unsigned int i, count = batch->count;
 	u16 id = stage->id;
+	size_t i = from;
 
-	for (i = from; i < count; i++, copy++) {
+	for (; copy < end; i++, copy++) {
 		struct pfq_target __percpu *targets;
 		struct pfq_target *target;
 		const u8 *head;
-		u32 len, hash;
+		u32 len;
 
 		if (unlikely(!find(batch, frames, i, bare, &head, &len)))
 			break;
-		targets = steer(group, roster, head, len, &hash);
+		targets = steer(group, roster, head, len, &copy->labels.hash);
 		if (unlikely(!targets))
 			break;
 		target = this_cpu_ptr(targets);
@@ -91,11 +92,10 @@ static __always_inline unsigned int steer_all(struct pfq_outbox *outbox,
 			break;
 		copy->head = head;
 		copy->caplen = len;
-		copy->labels.hash = hash;
 		copy->labels.group = id;
 		pfq_target_append(target, copy);
 	}
-	return i;
+	return copy - outbox->express;
 }
 
 /* With one target, each copy follows the last, and the sum of their sizes stays in a register. */

@@ -15,6 +15,7 @@ struct pfq_group_cpu {
 
 struct pfq_group {
 	/* What the packet path reads. */
+	struct pfq_target __percpu *seats[PFQ_MAX_MEMBERS];	/* emptied after a grace period */
 	struct pfq_program __rcu *program;
 	struct pfq_filter __rcu *filter;
 	struct pfq_group_cpu __percpu *cpu;
@@ -24,7 +25,6 @@ struct pfq_group {
 	bool paused;
 	bool lapsed;		/* it would be exclusive or forward, but no member may let it */
 	struct pfq_roster *rosters[PFQ_CLASSES];		/* kept until the group ends */
-	struct pfq_target __percpu *seats[PFQ_MAX_MEMBERS];	/* emptied after a grace period */
 	int senders[PFQ_MAX_MEMBERS];				/* each seat's pfq_iif_sent_by() */
 	unsigned int seats_used;				/* no later one ever was */
 	struct pfq_shared shared;

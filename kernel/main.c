@@ -3,6 +3,7 @@
 #include <net/genetlink.h>
 
 #include "device.h"
+#include "driver.h"
 #include "engine.h"
 #include "napi.h"
 #include "netns.h"
@@ -17,6 +18,7 @@ static int __init pfq_init(void)
 
 	if (ret)
 		return ret;
+	pfq_driver_init();
 	ret = pfq_pool_init();
 	if (ret)
 		goto err_engine;

@@ -14,6 +14,9 @@ MODULE_PARM_DESC(pool_size, "Most spare skbs kept for each CPU, 0 to 16384 (defa
 
 DEFINE_PER_CPU(struct pfq_pool, pfq_pools);
 
+static struct sk_buff *no_skb __ro_after_init;
+struct pfq_pool pfq_no_pool __ro_after_init = { .top = &no_skb };
+
 /*
  * A small buffer cut from the usual 32 KiB page could pin all of that while it
  * waits in a socket of the host. So, as the kernel does, cut those from one page.
@@ -50,7 +53,7 @@ struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, un
 	}
 	/* The kernel would kmalloc() a small buffer, and the pool cannot take such an skb. */
 	spare = pfq_pool_has_spare(pool);
-	if (unlikely(!spare) && (size > SMALL_SIZE || !pool->size))
+	if (unlikely(!spare) && (size > SMALL_SIZE || !pool_size))
 		return NULL;
 	data = size == SMALL_SIZE && PAGE_SIZE == SZ_4K ? alloc_small(pool) : napi_alloc_frag(size);
 	if (!data)
@@ -63,6 +66,24 @@ struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, un
 	skb_reserve(skb, headroom);
 	skb->dev = dev;
 	return skb;
+}
+
+unsigned int pfq_pool_put_strays(struct pfq_pool *pool, struct sk_buff **skbs, unsigned int count)
+{
+	long most = min_t(long, count, pool->last - pool->top), i;
+	struct sk_buff **above = pool->top + 1 + most;
+
+	/* Counting up to 0 needs no comparison. */
+	skbs += most;
+	OPTIMIZER_HIDE_VAR(above);
+	for (i = -most; i && likely(pfq_pool_can_take(skbs[i], true)); i++) {
+		void *head = skbs[i]->head;
+
+		above[i] = skbs[i];
+		pfq_put_head(head);
+	}
+	pool->top += most + i;
+	return most + i;
 }
 
 /* After CPU hot-unplug this runs on another CPU than the list's own. */
@@ -92,18 +113,29 @@ size_t pfq_pool_size(void)
 	return pool_size * (sizeof(struct sk_buff *) + SKB_DATA_ALIGN(sizeof(struct sk_buff)));
 }
 
+/* Leaves nothing as it was but what pfq_pool_can_take() vouches for. */
+static void __init soil(struct sk_buff *skb)
+{
+	memset(skb_shinfo(skb), U8_MAX, offsetofend(struct skb_shared_info, dataref));
+	memset(skb, U8_MAX, offsetof(struct sk_buff, end));
+	skb->destructor = NULL;
+	skb->_skb_refdst = 0;
+	skb_set_nfct(skb, 0);
+}
+
 /* Builds one skb the kernel's way and then the pool's way, and compares the two. */
 static int __init check_wrap(void)
 {
 	const unsigned int size = SKB_HEAD_ALIGN(ETH_FRAME_LEN);
 	u8 header[offsetofend(struct sk_buff, users)];
-	u8 shinfo[offsetofend(struct skb_shared_info, dataref)];
+	u8 shinfo[offsetof(struct skb_shared_info, frags)];
 	void *data = netdev_alloc_frag(size);
 	struct sk_buff *skb;
 	bool same;
 
 	if (!data)
 		return -ENOMEM;
+	memset(data, U8_MAX, size);
 	preempt_disable();
 	skb = build_skb(data, size);
 	if (!skb) {
@@ -113,12 +145,15 @@ static int __init check_wrap(void)
 	}
 	memcpy(header, skb, sizeof(header));
 	memcpy(shinfo, skb_shinfo(skb), sizeof(shinfo));
+	soil(skb);
 	pfq_pool_wrap(skb, data, size);
 	pfq_pool_finish(skb);
 	preempt_enable();
 
 	same = !memcmp(header, skb, sizeof(header)) &&
 	       !memcmp(shinfo, skb_shinfo(skb), sizeof(shinfo));
+	memcpy(skb, header, sizeof(header));
+	memcpy(skb_shinfo(skb), shinfo, sizeof(shinfo));
 	consume_skb(skb);
 	if (!same) {
 		pr_warn("this kernel builds skbs in a way that the pool does not know, so the pool is off\n");
@@ -143,13 +178,14 @@ int __init pfq_pool_init(void)
 		struct pfq_pool *pool = per_cpu_ptr(&pfq_pools, cpu);
 
 		tasklet_setup(&pool->tasklet, take_returned);
-		pool->size = pool_size;
-		pool->skbs = kvmalloc_node(pool_size * sizeof(*pool->skbs), GFP_KERNEL,
+		pool->skbs = kvzalloc_node((pool_size + 1) * sizeof(*pool->skbs), GFP_KERNEL,
 					   cpu_to_node(cpu));
 		if (!pool->skbs) {
 			pfq_pool_exit();
 			return -ENOMEM;
 		}
+		pool->top = pool->skbs;
+		pool->last = pool->skbs + pool_size;
 	}
 	return 0;
 }
@@ -170,8 +206,8 @@ void pfq_pool_exit(void)
 	for_each_possible_cpu(cpu) {
 		struct pfq_pool *pool = per_cpu_ptr(&pfq_pools, cpu);
 
-		while (pool->count)
-			free_spare(pool->skbs[--pool->count]);
+		while (pool->top != pool->skbs)
+			free_spare(*pool->top--);
 		while (!PAGE_ALIGNED(pool->small))
 			skb_free_frag(alloc_small(pool));
 		kvfree(pool->skbs);

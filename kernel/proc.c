@@ -128,7 +128,7 @@ static void show_cpus(struct seq_file *seq, struct pfq_net *pn)
 	for_each_possible_cpu(cpu) {
 		const struct pfq_pool *pool = per_cpu_ptr(&pfq_pools, cpu);
 
-		seq_printf(seq, "%d %u %llu %llu %zu\n", cpu, READ_ONCE(pool->count),
+		seq_printf(seq, "%d %td %llu %llu %zu\n", cpu, READ_ONCE(pool->top) - pool->skbs,
 			   READ_ONCE(pool->hits), READ_ONCE(pool->misses),
 			   pfq_engine_size() + pfq_pool_size() + pfq_xdp_size());
 	}

@@ -10,6 +10,7 @@
 #include "lang/frame.h"
 
 #define PFQ_REBUILT_HEAD	128
+#define PFQ_SHORTEST		64	/* an Ethernet frame, with its checksum */
 
 static inline unsigned int pfq_skb_rx_queue(const struct sk_buff *skb)
 {
@@ -24,13 +25,13 @@ static inline bool pfq_dev_is_ethernet(const struct net_device *dev)
 /* Ethernet's shortest frames come fastest, and for them calling memcpy() doubles the cost. */
 static __always_inline bool pfq_is_shortest(size_t len)
 {
-	return len >= 56 && len <= 64;
+	return len > PFQ_SHORTEST - 8 && len <= PFQ_SHORTEST;
 }
 
 static __always_inline void pfq_copy_bytes(u8 *to, const u8 *from, size_t len)
 {
 	if (pfq_is_shortest(len)) {
-		memcpy(to, from, 56);
+		memcpy(to, from, PFQ_SHORTEST - 8);
 		memcpy(to + len - 8, from + len - 8, 8);
 	} else {
 		memcpy(to, from, len);
@@ -43,7 +44,7 @@ void pfq_skb_cook_head(struct pfq_frame *frame, u8 head[PFQ_REBUILT_HEAD]);
 /* Whether the wire's bytes are all in the skb's head, of an Ethernet device. */
 static __always_inline bool pfq_skb_is_flat(const struct sk_buff *skb)
 {
-	return !skb_is_nonlinear(skb) && !skb_vlan_tag_present(skb);
+	return !(skb->data_len | pfq_skb_tag_bits(skb));
 }
 
 /*

@@ -73,6 +73,16 @@ static inline bool pfq_qdisc_has_deferred(const struct Qdisc *qdisc)
 #endif
 }
 
+/* As skb_vlan_tag_present(), but not cut down to one bit. */
+static inline u32 pfq_skb_tag_bits(const struct sk_buff *skb)
+{
+#ifdef PFQ_HAVE_VLAN_ALL
+	return skb->vlan_all;
+#else
+	return skb->vlan_present;
+#endif
+}
+
 static inline bool pfq_skb_frags_readable(const struct sk_buff *skb)
 {
 #ifdef PFQ_HAVE_UNREADABLE_FRAGS

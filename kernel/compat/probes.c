@@ -7,6 +7,8 @@
 
 #if defined(PROBE_TCX)
 static_assert(sizeof_field(struct net_device, tcx_ingress));
+#elif defined(PROBE_VLAN_ALL)
+static_assert(sizeof_field(struct sk_buff, vlan_all));
 #elif defined(PROBE_UNREADABLE_FRAGS)
 typeof(skb_frags_readable) *probe;
 #elif defined(PROBE_NET_HOTDATA)

@@ -78,14 +78,22 @@ public:
 		using difference_type = std::ptrdiff_t;
 
 		iterator() = default;
-		explicit iterator(pfq_batch packets) : rest_(packets), at_(pfq_next(&rest_)) {}
+		explicit iterator(pfq_batch packets) : rest_(packets) {}
 
-		packet operator*() const { return packet(at_); }
-		bool operator==(const iterator &other) const { return at_ == other.at_; }
+		packet operator*() const
+		{
+			pfq_batch rest = rest_;
+			return packet(pfq_next(&rest));
+		}
+
+		bool operator==(const iterator &other) const
+		{
+			return ended() ? other.ended() : !other.ended() && rest_.next == other.rest_.next;
+		}
 
 		iterator &operator++()
 		{
-			at_ = pfq_next(&rest_);
+			pfq_next(&rest_);
 			return *this;
 		}
 
@@ -97,8 +105,9 @@ public:
 		}
 
 	private:
+		[[nodiscard]] bool ended() const { return rest_.next >= rest_.end; }
+
 		pfq_batch rest_{};
-		const pfq_packet *at_ = nullptr;
 	};
 
 	batch() = default;
