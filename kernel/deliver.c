@@ -7,6 +7,7 @@
 #include "port.h"
 #include "skb.h"
 #include "times.h"
+#include "wake.h"
 
 static_assert(offsetof(struct pfq_packet, mark) + sizeof(struct pfq_labels) ==
 	      sizeof(struct pfq_packet));
@@ -131,16 +132,10 @@ static __always_inline const struct pfq_copy *write_records(struct pfq_outbox *o
 	return copy;
 }
 
-static noinline void write_regular(struct pfq_outbox *outbox, struct pfq_target *target,
-				   const struct pfq_claim *claim)
-{
-	write_records(outbox, target, claim, true);
-}
-
 static noinline void write_with_care(struct pfq_outbox *outbox, struct pfq_target *target,
-				     const struct pfq_claim *claim)
+				     struct pfq_claim claim)
 {
-	lose(target, write_records(outbox, target, claim, false));
+	lose(target, write_records(outbox, target, &claim, false));
 }
 
 static noinline void pass_to_egress(struct pfq_outbox *outbox, struct pfq_target *target)
@@ -158,7 +153,7 @@ static noinline void pass_to_egress(struct pfq_outbox *outbox, struct pfq_target
 	}
 }
 
-static void deliver(struct pfq_outbox *outbox, struct pfq_target *target)
+static __always_inline void deliver(struct pfq_outbox *outbox, struct pfq_target *target)
 {
 	struct pfq_socket *socket = target->socket;
 	struct pfq_claim claim;
@@ -171,12 +166,10 @@ static void deliver(struct pfq_outbox *outbox, struct pfq_target *target)
 	} else if (pfq_ring_claim(&socket->ring, target->size, &claim)) {
 		if (target->irregular || claim.size > claim.room ||
 		    socket->timestamps > PFQ_TIME_BATCH)
-			write_with_care(outbox, target, &claim);
+			write_with_care(outbox, target, claim);
 		else
-			write_regular(outbox, target, &claim);
-		/* Any later claim finds the queue already readable. */
-		if (!claim.offset)
-			pfq_socket_wake(socket);
+			write_records(outbox, target, &claim, true);
+		pfq_wake_for(target, &claim);
 	} else {
 		lose(target, target->copies);
 	}
@@ -191,8 +184,10 @@ void pfq_deliver_lone(struct pfq_target *target, struct pfq_lone *lone, u32 hash
 	struct pfq_claim claim;
 	struct record *record;
 
-	if (!*lone->now)
+	if (!*lone->now) {
 		*lone->now = ktime_get_real_ns();
+		pfq_wake_check();
+	}
 	if (unlikely(!pfq_ring_claim(&socket->ring, size, &claim))) {
 		pfq_count(&target->lost, 1);
 		return;
@@ -200,6 +195,7 @@ void pfq_deliver_lone(struct pfq_target *target, struct pfq_lone *lone, u32 hash
 	if (unlikely(size > claim.room)) {
 		pfq_count(&target->lost, 1);
 		pfq_ring_commit(&socket->ring, &claim, 0, 0);
+		pfq_wake_for(target, &claim);
 		return;
 	}
 	record = (struct record *)claim.start;
@@ -214,8 +210,7 @@ void pfq_deliver_lone(struct pfq_target *target, struct pfq_lone *lone, u32 hash
 	pfq_count(&target->delivered, 1);
 	pfq_count(&target->bytes, len);
 	pfq_ring_commit(&socket->ring, &claim, size, 1);
-	if (!claim.offset)
-		pfq_socket_wake(socket);
+	pfq_wake_for(target, &claim);
 }
 
 /*
@@ -288,4 +283,5 @@ void pfq_outbox_finish(struct pfq_outbox *outbox)
 		target->tail = NULL;
 	}
 	outbox->targets = NULL;
+	pfq_wake_check();
 }

@@ -9,6 +9,7 @@
 #include "netns.h"
 #include "pool.h"
 #include "source.h"
+#include "wake.h"
 #include "wire.h"
 #include "xdp.h"
 
@@ -19,6 +20,7 @@ static int __init pfq_init(void)
 	if (ret)
 		return ret;
 	pfq_driver_init();
+	pfq_wake_init();
 	ret = pfq_pool_init();
 	if (ret)
 		goto err_engine;
@@ -63,6 +65,7 @@ static void __exit pfq_exit(void)
 	pfq_netns_exit();
 	pfq_xdp_exit();
 	pfq_pool_exit();
+	pfq_wake_exit();
 	pfq_engine_exit();
 	pfq_napi_exit();
 }

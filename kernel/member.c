@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "port.h"
+#include "wake.h"
 
 #define RECEIVING_CLASSES	(~PFQ_CLASS_BIT(PFQ_CLASS_CONTROL))
 #define MAX_ALL_MEMBERS		1024	/* each change walks them under RTNL */
@@ -45,6 +46,7 @@ struct pfq_member *pfq_member_add(struct pfq_group *group, struct pfq_socket *so
 	member->socket = socket;
 	member->group = group;
 	member->seat = -1;
+	member->crowd = U32_MAX;
 	list_add_tail(&member->socket_node, &socket->members);
 	list_add_tail(&member->group_node, &group->members);
 	socket->nr_members++;
@@ -122,9 +124,32 @@ static int make_rosters(const struct pfq_member *member, unsigned long classes,
 	return ret;
 }
 
+/* A socket is as prompt as its smallest class lets it be. */
+static void set_wake_gap(struct pfq_socket *socket)
+{
+	const struct pfq_member *member;
+	u32 crowd = U32_MAX;
+
+	list_for_each_entry(member, &socket->members, socket_node)
+		crowd = min(crowd, member->crowd);
+	WRITE_ONCE(socket->wake_gap, socket->immediate ? 0 : pfq_wake_gap(crowd));
+}
+
+static void count_crowd(struct pfq_member *member)
+{
+	unsigned long classes = member->classes & RECEIVING_CLASSES;
+	unsigned int class_id;
+
+	member->crowd = U32_MAX;
+	for_each_set_bit(class_id, &classes, PFQ_CLASSES)
+		member->crowd = min(member->crowd, member->group->rosters[class_id]->count);
+	set_wake_gap(member->socket);
+}
+
 static void enrol(struct pfq_member *member, u64 classes, u8 weight)
 {
 	unsigned long affected = (member->classes | classes) & RECEIVING_CLASSES;
+	struct pfq_member *other;
 	unsigned int class_id;
 
 	for_each_set_bit(class_id, &affected, PFQ_CLASSES) {
@@ -134,6 +159,9 @@ static void enrol(struct pfq_member *member, u64 classes, u8 weight)
 	}
 	member->classes = classes;
 	member->weight = weight;
+	list_for_each_entry(other, &member->group->members, group_node)
+		if (other == member || other->classes & affected)
+			count_crowd(other);
 }
 
 /* When a member changes, each of its classes may hold an election among all, under RTNL. */
@@ -193,6 +221,7 @@ void pfq_member_leave(struct pfq_member *member)
 	list_del(&member->socket_node);
 	list_del(&member->group_node);
 	member->socket->nr_members--;
+	set_wake_gap(member->socket);
 	pfq_config_retire(&member->retired, release);
 
 	/* The last member stays seated, and takes whatever is still under way. */

@@ -57,8 +57,14 @@ static inline bool pfq_ring_claim(const struct pfq_ring *ring, u64 size, struct 
 	claim->half = &ring->control->half[half];
 	claim->offset = head & PFQ_RX_FILL_MASK;
 	claim->size = size;
-	claim->room = ring->half_size - min(claim->offset, ring->half_size);
-	claim->start = ring->halves + (half + 1) * ring->half_size - claim->room;
+	claim->start = ring->halves + half * ring->half_size;
+	if (likely(claim->offset + size <= ring->half_size)) {
+		claim->room = size;
+		claim->start += claim->offset;
+	} else {
+		claim->room = ring->half_size - min(claim->offset, ring->half_size);
+		claim->start += ring->half_size - claim->room;
+	}
 	return true;
 }
 

@@ -9,6 +9,7 @@
 #include "member.h"
 #include "netns.h"
 #include "transmit.h"
+#include "wake.h"
 
 /* Above the largest frame that Linux makes, and low enough that a batch's size fits 32 bits. */
 #define MAX_SNAPLEN	(16U << 20)
@@ -72,6 +73,7 @@ void pfq_socket_destroy(struct pfq_socket *socket)
 	list_del(&socket->node);
 	pfq_config_unlock();
 
+	pfq_wake_forget(socket);
 	pfq_transmit_release(socket);
 	if (socket->receives)
 		pfq_queue_unpin(socket->queue);
@@ -104,6 +106,7 @@ static int start_receiving(struct pfq_socket *socket, struct pfq_queue *queue,
 	pfq_ring_init(&socket->ring, queue->memory, queue->size);
 	socket->snaplen = min_t(u64, min(setup->snaplen ?: MAX_SNAPLEN, MAX_SNAPLEN), most);
 	socket->timestamps = setup->timestamps ?: PFQ_TIME_BATCH;
+	socket->immediate = setup->flags & PFQ_RX_IMMEDIATE;
 
 	/* Pairs with has_queue(), for those who do not hold the lock. */
 	smp_store_release(&socket->receives, true);
@@ -118,6 +121,8 @@ int pfq_socket_setup_rx(struct pfq_socket *socket, const struct pfq_req_rx_setup
 
 	if (setup->timestamps > PFQ_TIME_SPREAD)
 		return pfq_refuse(err, -EINVAL, "there is no timestamp mode %u", setup->timestamps);
+	if (setup->flags & ~PFQ_RX_IMMEDIATE || setup->reserved)
+		return pfq_refuse(err, -EINVAL, "the queue has a flag that this module does not know");
 	queue = pfq_queue_pin(socket->file, setup->address, setup->length, err);
 	if (IS_ERR(queue))
 		return PTR_ERR(queue);

@@ -12,34 +12,40 @@
 struct pfq_copy;
 struct pfq_lane;
 
-/* A socket as one CPU delivers to it. All but the counters is deliver.c's scratch. */
+/* A socket as one CPU delivers to it. Up to the counters, it is deliver.c's scratch. */
 struct pfq_target {
 	struct pfq_socket *socket;
 	const struct pfq_filter *filter;	/* the socket's, for this batch */
-	u32 snaplen;
+	u32 size;			/* of the records for @copies */
+	u32 rejections;
 	u32 express_below;		/* shorter frames are taken whole, unasked */
 	bool irregular;			/* some copy is cut, or not in one piece */
+	u32 snaplen;
 	u64 accepted, rejected;		/* serial numbers of the latest such packets */
 	struct pfq_copy *copies, **tail;	/* not ended with NULL until it is delivered */
 	struct pfq_target *next;
-	u32 size;			/* of the records for @copies */
-	u32 rejections;
 
 	u64 delivered, filtered, lost, truncated, bytes;
+
+	struct hlist_node alarm;	/* on the CPU's list, until @wake_due */
+	u64 wake_due;
 };
 
 struct pfq_socket {
-	/* What the packet path reads. Only @filter changes once @receives or @egress is set. */
+	/* What the packet path reads. Only @filter and @wake_gap change once it has a use. */
 	struct pfq_ring ring;
 	struct pfq_filter __rcu *filter;
 	struct pfq_target __percpu *targets;
 	u32 snaplen;
 	enum pfq_timestamps timestamps;
+	u32 wake_gap;			/* the least time between wake-ups, in ns */
 	bool receives;
 	struct pfq_outlet *egress;
 	u32 id;
 
 	wait_queue_head_t readers ____cacheline_aligned_in_smp;
+	u64 woken;			/* when they last were, with a @wake_gap */
+	bool immediate;			/* it never has one */
 
 	struct file *file;		/* its credentials are the socket's */
 	struct net *net;

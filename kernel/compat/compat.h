@@ -135,6 +135,16 @@ static inline bool pfq_module_has_btf(void)
 #endif
 }
 
+#ifndef PFQ_HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
 #ifndef __bpf_kfunc
 #define __bpf_kfunc			__used noinline
 #endif

@@ -11,6 +11,8 @@ static_assert(sizeof_field(struct net_device, tcx_ingress));
 static_assert(sizeof_field(struct sk_buff, vlan_all));
 #elif defined(PROBE_UNREADABLE_FRAGS)
 typeof(skb_frags_readable) *probe;
+#elif defined(PROBE_HRTIMER_SETUP)
+typeof(hrtimer_setup) *probe;
 #elif defined(PROBE_NET_HOTDATA)
 #include <net/hotdata.h>
 static_assert(sizeof_field(struct net_hotdata, ptype_all));

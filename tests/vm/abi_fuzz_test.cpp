@@ -199,7 +199,8 @@ private:
 			return send(pfq_req_rx_setup{ .address = region(),
 						      .length = region_size,
 						      .snaplen = seldom(200),
-						      .timestamps = below(6) });
+						      .timestamps = below(6),
+						      .flags = one_in(4) ? below(3) : 0 });
 		case PFQ_IOC_JOIN:
 			return send(one_in(2) ?
 					    join() :

@@ -235,6 +235,9 @@ TEST_F(Refusals, AReaderThatScribblesOverItsQueueHarmsNobodyElse)
 	EXPECT_THAT(raw(fd, PFQ_IOC_RX_SETUP,
 			pfq_req_rx_setup{ .address = setup.address, .length = 1 << 30 }),
 		    HasSubstr("cannot pin"));
+	EXPECT_THAT(raw(fd, PFQ_IOC_RX_SETUP, pfq_req_rx_setup{ .flags = 2 }), HasSubstr("a flag"));
+	EXPECT_THAT(raw(fd, PFQ_IOC_RX_SETUP, pfq_req_rx_setup{ .reserved = 1 }),
+		    HasSubstr("a flag"));
 	ASSERT_EQ(raw(fd, PFQ_IOC_RX_SETUP, setup), "accepted");
 	EXPECT_THAT(raw(fd, PFQ_IOC_RX_SETUP, setup), HasSubstr("already has a queue"));
 

@@ -47,6 +47,7 @@ po::options_description described()
 		("exclusive", "keep all traffic from the host, but for what the program gives it")
 		("no-promisc", "do not put the devices in promiscuous mode")
 		("busy-poll", "spin, and never sleep")
+		("immediate", "wake a thread at once, even with over 8 readers")
 		("json", "print one JSON object a line");
 	// clang-format on
 	return options;
@@ -70,7 +71,8 @@ pfq::open_options open_options(const Options &options)
 					       { "packet", PFQ_TIME_PACKET },
 					       { "adapter", PFQ_TIME_ADAPTER } },
 					     writing ? PFQ_TIME_PACKET : PFQ_TIME_BATCH),
-		.flags = options.has("busy-poll") ? PFQ_OPEN_BUSY_POLL : 0,
+		.flags = (options.has("busy-poll") ? PFQ_OPEN_BUSY_POLL : 0) |
+			 (options.has("immediate") ? PFQ_OPEN_IMMEDIATE : 0),
 	};
 }
 

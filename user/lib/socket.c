@@ -82,6 +82,7 @@ static int offer_queue(void *context, void *memory, size_t size)
 		.length = size,
 		.snaplen = opening->opts->snaplen,
 		.timestamps = opening->opts->timestamps,
+		.flags = opening->opts->flags & PFQ_OPEN_IMMEDIATE ? PFQ_RX_IMMEDIATE : 0,
 	};
 	const int result = PFQ_REQUEST(opening->socket, PFQ_IOC_RX_SETUP, setup);
 
@@ -106,8 +107,8 @@ static int take_open_opts(struct pfq_open_opts *opts, const struct pfq_open_opts
 
 	if (result < 0)
 		return result;
-	if (opts->flags &
-	    ~(uint64_t)(PFQ_OPEN_BUSY_POLL | PFQ_OPEN_SMALL_PAGES | PFQ_OPEN_NO_QUEUE))
+	if (opts->flags & ~(uint64_t)(PFQ_OPEN_BUSY_POLL | PFQ_OPEN_SMALL_PAGES |
+				      PFQ_OPEN_NO_QUEUE | PFQ_OPEN_IMMEDIATE))
 		return pfq_fail(EINVAL, "the options have a flag that this libpfq does not know");
 	if (!opts->queue_size)
 		opts->queue_size = PFQ_DEFAULT_QUEUE_SIZE;

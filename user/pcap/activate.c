@@ -79,7 +79,8 @@ static int open_socket(struct handle *handle, const struct settings *settings)
 {
 	const int precision = handle->wishes.tstamp_precision;
 	struct pfq_open_opts opts = { .size = sizeof(opts),
-				      .timestamps = timestamps_for(handle->wishes.tstamp_type) };
+				      .timestamps = timestamps_for(handle->wishes.tstamp_type),
+				      .flags = handle->wishes.immediate ? PFQ_OPEN_IMMEDIATE : 0 };
 	const int result = size_queue(handle, settings, &opts) ?: pfq_open(&opts, &handle->socket);
 
 	if (result < 0)

@@ -106,7 +106,7 @@ SETTER(set_rfmon, &handle->wishes.rfmon)
 SETTER(set_timeout, &handle->wishes.timeout)
 SETTER(set_buffer_size, &handle->wishes.buffer_size)
 SETTER(set_protocol_linux, &handle->wishes.protocol)
-SETTER(set_immediate_mode, NULL) /* PFQ never holds a packet back */
+SETTER(set_immediate_mode, &handle->wishes.immediate)
 
 /* An ordinary handle's is noted too, for PCAP_CAPLEN to lower but not raise. */
 int pcap_set_snaplen(pcap_t *pcap, int snaplen)

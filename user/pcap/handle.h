@@ -17,7 +17,8 @@
 
 /* What the application asked for before activation. */
 struct wishes {
-	int snaplen, promisc, rfmon, timeout, buffer_size, tstamp_type, tstamp_precision, protocol;
+	int snaplen, promisc, rfmon, timeout, immediate, buffer_size, protocol;
+	int tstamp_type, tstamp_precision;
 };
 
 /* What the kernel cannot filter, or has not. */

@@ -44,6 +44,9 @@
  * poll() reports the socket readable while @head has a fill or @notices is not
  * zero. A reader that breaks these rules garbles its own packets and no more.
  *
+ * If each of the socket's classes has over 8 members, a reader that was woken lately
+ * may sleep on for up to 9 ms, until an eighth of the half is full. See PFQ_RX_IMMEDIATE.
+ *
  * A transmit lane
  * ---------------
  * Its memory holds struct pfq_tx_control, then from PFQ_TX_DATA two equal halves.
@@ -182,6 +185,8 @@ enum pfq_timestamps {
 	PFQ_TIME_SPREAD,	/* over the time since the last batch, by frame length */
 };
 
+#define PFQ_RX_IMMEDIATE	0x1	/* a sleeper is woken at once, however large its class */
+
 /*
  * Once for each socket. The memory is anonymous, shmem or hugetlb, and stays
  * pinned until the socket closes. Map it shared if it is to survive fork().
@@ -192,6 +197,8 @@ struct pfq_req_rx_setup {
 	__aligned_u64 length;	/* whole pages */
 	__u32 snaplen;		/* default: as much of a frame as a half holds */
 	__u32 timestamps;	/* enum pfq_timestamps */
+	__u32 flags;		/* PFQ_RX_IMMEDIATE */
+	__u32 reserved;
 };
 
 #define PFQ_LANE_THREAD		0x1	/* a kernel thread drains it */

@@ -44,6 +44,7 @@ const char *pfq_version(void);
 #define PFQ_OPEN_BUSY_POLL 0x1U /* pfq_read() spins and does not sleep */
 #define PFQ_OPEN_SMALL_PAGES 0x2U /* leave the huge pages to others */
 #define PFQ_OPEN_NO_QUEUE 0x4U /* to send, or to manage groups and read statistics */
+#define PFQ_OPEN_IMMEDIATE 0x8U /* wake a sleeper at once, even in a class of over 8 members */
 
 struct pfq_open_opts {
 	size_t size;

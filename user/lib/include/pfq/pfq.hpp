@@ -88,7 +88,8 @@ public:
 
 		bool operator==(const iterator &other) const
 		{
-			return ended() ? other.ended() : !other.ended() && rest_.next == other.rest_.next;
+			return ended() ? other.ended() :
+					 !other.ended() && rest_.next == other.rest_.next;
 		}
 
 		iterator &operator++()
