@@ -289,6 +289,12 @@ static noinline bool capture_alone(struct sk_buff *skb)
 	return to_host;
 }
 
+/* In a batching poll, even the skb of a device with no port may be the pool's, and unfinished. */
+static __always_inline bool goes_straight(const struct poll *poll, const struct sk_buff *skb)
+{
+	return poll == &no_poll && !pfq_port_may_exist(skb->dev);
+}
+
 static noinline gro_result_t gro_receive_unbatched(struct napi_struct *napi, struct sk_buff *skb)
 {
 	skb_mark_napi_id(skb, napi);
@@ -307,8 +313,8 @@ gro_result_t pfq_napi_gro_receive(struct napi_struct *napi, struct sk_buff *skb)
 	struct poll *poll = this_cpu_read(active_poll);
 
 	if (poll->napi != napi || poll->dev != skb->dev)
-		return pfq_port_may_exist(skb->dev) ? gro_receive_unbatched(napi, skb) :
-						      napi_gro_receive(napi, skb);
+		return goes_straight(poll, skb) ? napi_gro_receive(napi, skb) :
+						  gro_receive_unbatched(napi, skb);
 	if (unlikely(skb->queue_mapping != poll->queue_mapping))
 		return gro_receive_batched(poll, skb);
 	if (poll->batch.count >= poll->untimed_len) {
@@ -326,7 +332,7 @@ gro_result_t pfq_napi_gro_frags(struct napi_struct *napi)
 {
 	struct sk_buff *skb = napi->skb;
 
-	if (!pfq_port_may_exist(skb->dev) || !pskb_may_pull(skb, ETH_HLEN))
+	if (goes_straight(this_cpu_read(active_poll), skb) || !pskb_may_pull(skb, ETH_HLEN))
 		return napi_gro_frags(napi);
 	napi->skb = NULL;
 	skb->protocol = eth_type_trans(skb, skb->dev);
@@ -342,7 +348,7 @@ int pfq_netif_receive_skb(struct sk_buff *skb)
 		add(poll, skb, false);
 		return NET_RX_SUCCESS;
 	}
-	if (pfq_port_may_exist(skb->dev) && !capture_alone(skb))
+	if (!goes_straight(poll, skb) && !capture_alone(skb))
 		return NET_RX_SUCCESS;
 	return netif_receive_skb(skb);
 }
@@ -353,7 +359,7 @@ void pfq_netif_receive_skb_list(struct list_head *skbs)
 	struct sk_buff *skb, *next;
 
 	list_for_each_entry_safe(skb, next, skbs, list) {
-		if (pfq_port_may_exist(skb->dev)) {
+		if (!goes_straight(this_cpu_read(active_poll), skb)) {
 			skb_list_del_init(skb);
 			pfq_netif_receive_skb(skb);
 		}

@@ -11,7 +11,7 @@ struct pfq_member {
 	u64 classes;
 	u8 weight;
 	int seat;		/* -1 until it first joins a class that receives */
-	u32 crowd;		/* members of the smallest class in which it receives */
+	u32 crowd;		/* members of the smallest class in which it receives, or U32_MAX */
 	struct list_head socket_node, group_node;
 	struct pfq_charge charge;
 	struct pfq_retired retired;

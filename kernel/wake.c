@@ -20,10 +20,17 @@ u32 pfq_wake_gap(unsigned int readers)
 	return readers <= PROMPT_READERS ? 0 : min_t(u64, (u64)readers * GAP_PER_READER, MAX_GAP);
 }
 
-static void wake(struct pfq_socket *socket, u64 now)
+/* Returns when it will be due, or 0 if it has been done. */
+static u64 try_to_wake(struct pfq_socket *socket, u64 now)
 {
-	WRITE_ONCE(socket->woken, now);
-	pfq_socket_wake(socket);
+	u64 woken = READ_ONCE(socket->woken), due = woken + READ_ONCE(socket->wake_gap);
+
+	if (now < due)
+		return due;
+	/* If another CPU is first, its wake-up comes after our packets, and does for both. */
+	if (cmpxchg(&socket->woken, woken, now) == woken)
+		pfq_socket_wake(socket);
+	return 0;
 }
 
 static void set_due(struct pfq_alarms *alarms, u64 due)
@@ -33,21 +40,18 @@ static void set_due(struct pfq_alarms *alarms, u64 due)
 		hrtimer_start(&alarms->timer, due + TIMER_GRACE, HRTIMER_MODE_ABS_PINNED_SOFT);
 }
 
-void pfq_wake_when_due(struct pfq_target *target, u32 gap)
+void pfq_wake_when_due(struct pfq_target *target)
 {
 	struct pfq_alarms *alarms = this_cpu_ptr(&pfq_alarms);
 	struct pfq_socket *socket = target->socket;
-	u64 now, due;
+	u64 due;
 
 	/* As in pfq_socket_wake(). A reader that is not yet asleep will see the fill. */
 	if (!waitqueue_active(&socket->readers))
 		return;
-	now = ktime_get_ns();
-	due = READ_ONCE(socket->woken) + gap;
-	if (now >= due) {
-		wake(socket, now);
+	due = try_to_wake(socket, ktime_get_ns());
+	if (!due)
 		return;
-	}
 
 	spin_lock(&alarms->lock);
 	if (hlist_unhashed(&target->alarm)) {
@@ -67,12 +71,15 @@ static void ring(struct pfq_alarms *alarms, u64 now)
 
 	spin_lock(&alarms->lock);
 	hlist_for_each_entry_safe(target, next, &alarms->targets, alarm) {
-		if (now < target->wake_due) {
+		struct pfq_socket *socket = target->socket;
+
+		/* Meanwhile the reader may have come by itself, or another CPU have woken it. */
+		if (now >= target->wake_due)
+			target->wake_due = pfq_ring_fill(&socket->ring) ? try_to_wake(socket, now) : 0;
+		if (target->wake_due)
 			due = min(due, target->wake_due);
-			continue;
-		}
-		hlist_del_init(&target->alarm);
-		wake(target->socket, now);
+		else
+			hlist_del_init(&target->alarm);
 	}
 	set_due(alarms, hlist_empty(&alarms->targets) ? 0 : due);
 	spin_unlock(&alarms->lock);

@@ -19,7 +19,7 @@ DECLARE_PER_CPU(struct pfq_alarms, pfq_alarms);
 /* Between the wake-ups of each of so many readers. */
 u32 pfq_wake_gap(unsigned int readers);
 
-void pfq_wake_when_due(struct pfq_target *target, u32 gap);
+void pfq_wake_when_due(struct pfq_target *target);
 void pfq_wake_those_due(void);
 
 /* After a claim has been committed. A later one than the first finds the queue readable. */
@@ -27,16 +27,15 @@ static __always_inline void pfq_wake_for(struct pfq_target *target, const struct
 {
 	struct pfq_socket *socket = target->socket;
 	u64 pressing = socket->ring.half_size / 8;
-	u32 gap = READ_ONCE(socket->wake_gap);
 
-	if (!gap) {
+	if (!READ_ONCE(socket->wake_gap)) {
 		if (!claim->offset)
 			pfq_socket_wake(socket);
 	} else if (unlikely(claim->offset + claim->size >= pressing)) {
 		if (claim->offset < pressing)
 			pfq_socket_wake(socket);
 	} else if (!claim->offset) {
-		pfq_wake_when_due(target, gap);
+		pfq_wake_when_due(target);
 	}
 }
 

@@ -200,6 +200,28 @@ TEST_F(Wake, LibpcapsImmediateModeIsHonoured)
 	EXPECT_EQ(watch_handle(open(true)).late, 0U);
 }
 
+// The reader also comes by itself, so that each CPU in turn finds the queue empty.
+TEST_F(Wake, TwoCpusShareTheGap)
+{
+	const std::vector<Member> others = members_of(steered, crowd, small);
+	pfq::join_options heavy = steered;
+
+	heavy.weight = PFQ_MAX_WEIGHT;
+	Member member(heavy, 42, { .queue_size = 16 << 20, .snaplen = 16 });
+	const Traffic traffic({ "far" });
+	const auto start = Clock::now();
+	const Descriptor sleeper = sleeper_on(member.socket.fd());
+	long wakes = 0;
+
+	while (Clock::now() - start < 2s) {
+		ASSERT_TRUE(spin_until_readable(member.socket.fd()));
+		wakes += is_woken(sleeper, 0);
+		std::ignore = member.socket.read(0ms);
+	}
+	EXPECT_GT(wakes, 1);
+	EXPECT_LE(wakes, (Clock::now() - start) / crowd_gap + 2);
+}
+
 TEST_F(Wake, SocketsCloseWhileTheirWakeUpsWaitOnBothCpus)
 {
 	const std::vector<Member> others = members_of(steered, crowd, small);
