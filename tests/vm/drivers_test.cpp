@@ -141,6 +141,39 @@ TEST_F(TestNic, ThePoolRefillsFromSmallSkbs)
 }
 
 // The driver warns if it has to send while it completes a poll.
+// The host refuses such a frame to an ordinary socket, but only if its skb is marked.
+TEST_F(TestNic, APoolSkbRoundEmergencyMemoryIsMarkedOnWhicheverDevice)
+{
+	const Member member({ .sources = { "testnic" } });
+	const Descriptor listener = bound_socket(SOCK_DGRAM, 9);
+	const auto try_way = [&](int way, const Mac &to) {
+		const Wire wire("testnic");
+		const auto datagram = [&](std::size_t size) {
+			return ether(ip("10.9.0.2", "10.9.0.1", udp(1, 9, payload(size - 42))), to);
+		};
+		const auto seen = member.group_stats().seen;
+		std::array<char, 400> data{};
+
+		SCOPED_TRACE(testing::PrintToString(std::pair(way, to)));
+		sh("echo " + std::to_string(way) + " >/sys/module/testnic/parameters/way");
+		pin_to_cpu(0);
+		wire.send(numbered(0)); // leaves its skb in the pool
+		member.await_seen(seen + 1);
+
+		const auto hits = proc_sum("cpus", "pool_hits");
+
+		wire.send(datagram(333));
+		ASSERT_TRUE(eventually([&] { return proc_sum("cpus", "pool_hits") > hits; }));
+		wire.send(datagram(334));
+		EXPECT_EQ(recv(listener, data.data(), data.size(), 0), 334 - 42);
+	};
+
+	sh("ip address add 10.9.0.1/24 dev testnic");
+	for (const int way : { 0, 2, 3 })
+		for (const Mac &to : { mac_of("testnic"), Mac{} })
+			std::async(std::launch::async, try_way, way, to).get();
+}
+
 TEST_F(TestNic, TheHostDoesNotAnswerUnderTheLocksOfADriverWithoutGro)
 {
 	const Bytes to_closed_port =

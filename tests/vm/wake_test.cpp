@@ -200,6 +200,23 @@ TEST_F(Wake, LibpcapsImmediateModeIsHonoured)
 	EXPECT_EQ(watch_handle(open(true)).late, 0U);
 }
 
+TEST_F(Wake, AWakeUpThatIsNoLongerNeededDoesNotDelayTheNext)
+{
+	std::vector<Member> members = members_of(steered, crowd, small);
+	pfq::socket &socket = members[0].socket;
+	const Bytes frame = frame_for(members[0]);
+	const auto drain = [&] { EXPECT_EQ(socket.read(0ms).size(), 1U); };
+	const auto send_after_quiet = [&](const Wire &wire) {
+		wire.send(frame);
+		ASSERT_TRUE(spin_until_readable(socket.fd()));
+		drain();
+		std::this_thread::sleep_for(crowd_gap + 2ms);
+		wire.send(frame);
+	};
+
+	EXPECT_EQ(watch(socket.fd(), send_after_quiet, drain).late, 0U);
+}
+
 // The reader also comes by itself, so that each CPU in turn finds the queue empty.
 TEST_F(Wake, TwoCpusShareTheGap)
 {

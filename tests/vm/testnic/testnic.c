@@ -5,6 +5,7 @@
  * each, 256 queues, and every way of handing a packet to the stack. It also has
  * settings for LRO and an RSS key, which it only remembers. With deaf=1 it takes
  * an XDP program and never runs it, as virtio_net does in its mode for big packets.
+ * Frames for lo's address come out of lo, as a switch's come out of its ports' devices.
  */
 #include <linux/bpf.h>
 #include <linux/etherdevice.h>
@@ -26,6 +27,7 @@ module_param(unfinished_polls, uint, 0444);
 #define QUEUES		256
 #define FRAG_ORDER	3
 #define HEAD_LEN	20	/* ends inside the IP header */
+#define RESERVE_LEN	333	/* such a frame lands in a page of the emergency reserve */
 
 static struct net_device *nic;
 static struct napi_struct napi, unpolled;
@@ -76,6 +78,23 @@ static struct sk_buff *receive_into(struct sk_buff *skb, const struct sk_buff *s
 	return skb;
 }
 
+static struct sk_buff *receive_in_reserve(const struct sk_buff *sent)
+{
+	struct page *page = dev_alloc_page();
+	struct sk_buff *skb;
+
+	if (!page)
+		return NULL;
+	set_page_pfmemalloc(page);
+	skb = napi_build_skb(page_address(page), PAGE_SIZE);
+	if (!skb) {
+		put_page(page);
+		return NULL;
+	}
+	skb_reserve(skb, NET_SKB_PAD);
+	return receive_into(skb, sent, sent->len);
+}
+
 static void hand_over(struct napi_struct *context, const struct sk_buff *sent,
 		      struct list_head *list)
 {
@@ -86,10 +105,15 @@ static void hand_over(struct napi_struct *context, const struct sk_buff *sent,
 			napi_gro_frags(context);
 		return;
 	}
-	skb = receive_into(napi_alloc_skb(context, 128), sent, min(sent->len, HEAD_LEN + 0U));
+	if (sent->len == RESERVE_LEN)
+		skb = receive_in_reserve(sent);
+	else
+		skb = receive_into(napi_alloc_skb(context, 128), sent,
+				   min(sent->len, HEAD_LEN + 0U));
 	if (!skb)
 		return;
-	skb->protocol = eth_type_trans(skb, nic);
+	skb->protocol = eth_type_trans(skb, is_zero_ether_addr(skb->data) ?
+						    dev_net(nic)->loopback_dev : nic);
 	if (way == RECEIVE_SKB)
 		netif_receive_skb(skb);
 	else if (way == RECEIVE_LIST)
