@@ -66,10 +66,8 @@ static inline bool pfq_takes_lone(const struct pfq_socket *socket, u32 len)
 
 void pfq_deliver_lone(struct pfq_target *target, struct pfq_lone *lone, u32 hash, u16 group);
 
-static inline size_t pfq_record_size(size_t caplen)
-{
-	return ALIGN(sizeof(struct pfq_packet) + caplen, PFQ_PACKET_ALIGN);
-}
+/* In the type of @caplen, which saves converting it. */
+#define pfq_record_size(caplen)	ALIGN((caplen) + (u32)sizeof(struct pfq_packet), PFQ_PACKET_ALIGN)
 
 static inline void pfq_outbox_enlist(struct pfq_outbox *outbox, struct pfq_target *target)
 {

@@ -20,10 +20,10 @@ __be16 pfq_eth_type_trans(struct sk_buff *skb, struct net_device *dev)
 	skb->dev = dev;
 	skb->len = rest;
 	skb_reset_mac_header(skb);
-	skb->data += ETH_HLEN;
 	/* It has every bit of the other types that a received frame can have. */
 	if (!ether_addr_equal_64bits(eth->h_dest, dev->dev_addr))
 		skb->pkt_type |= PACKET_OTHERHOST;
+	skb->data += ETH_HLEN;
 	return eth->h_proto;
 }
 EXPORT_SYMBOL_GPL(pfq_eth_type_trans);

@@ -211,6 +211,20 @@ static __always_inline enum pfq_outcome foresee(const struct pfq_stage *stage,
 		       PFQ_UNKNOWN;
 }
 
+/* Returns the first stage that may want the plain frame, or @end. */
+static __always_inline const struct pfq_stage *pass_by(const struct pfq_stage *stage,
+						       const struct pfq_stage *end, const u8 *head)
+{
+	struct pfq_cue cue = pfq_cue_of(head);
+
+	for (; stage < end && stage->context.program; stage++) {
+		if (pfq_shortcut_follow(&stage->context.program->shortcut, cue) != PFQ_DROPS)
+			break;
+		pfq_count(&stage->stats->dropped, 1);
+	}
+	return stage;
+}
+
 static noinline void run_stages(struct engine *engine, const struct pfq_stage *end,
 				struct pfq_batch *batch)
 {
@@ -219,16 +233,18 @@ static noinline void run_stages(struct engine *engine, const struct pfq_stage *e
 
 	for (i = 0; i < count; i++) {
 		const struct pfq_frame *frame = start_frame(engine, batch, i, ethernet);
+		const struct pfq_stage *stage = engine->stages;
 		bool plain = pfq_frame_is_plain(frame);
-		const struct pfq_stage *stage;
 
-		for (stage = engine->stages; stage < end; stage++) {
+		while (stage < end) {
 			enum pfq_outcome outcome = foresee(stage, frame, plain);
 
-			if (outcome == PFQ_DROPS)
+			if (outcome == PFQ_DROPS) {
 				pfq_count(&stage->stats->dropped, 1);
-			else
-				run_stage(engine, stage, batch, frame, i, outcome, false);
+				stage = pass_by(stage + 1, end, frame->head);
+			} else {
+				run_stage(engine, stage++, batch, frame, i, outcome, false);
+			}
 		}
 	}
 }

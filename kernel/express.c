@@ -170,20 +170,22 @@ static __always_inline unsigned int start_probes(struct pfq_outbox *outbox,
 {
 	struct pfq_copy *copy = &outbox->express[from];
 	struct pfq_probe *probe = &probes[from];
-	unsigned int i, count = batch->count;
+	const struct pfq_probe *end = &probes[batch->count];
+	const struct pfq_frame *frames = batch->frames;
+	size_t i = from;
 
-	for (i = from; i < count; i++, copy++, probe++) {
+	for (; probe < end; i++, copy++, probe++) {
 		const u8 *head;
 		u32 len;
 
-		if (unlikely(!find(batch, batch->frames, i, bare, &head, &len)) ||
+		if (unlikely(!find(batch, frames, i, bare, &head, &len)) ||
 		    unlikely(!pfq_is_plain(head, len)))
 			break;
 		copy->head = head;
 		copy->caplen = len;
 		pfq_probe_start(probe, map, head);
 	}
-	return i;
+	return probe - probes;
 }
 
 unsigned int pfq_express_probe(struct pfq_outbox *outbox, struct pfq_probe *probes,
@@ -214,20 +216,20 @@ static __always_inline unsigned int judge(struct pfq_outbox *outbox, const struc
 
 	for (; probe < end; probe++, copy++) {
 		struct pfq_target *target;
-		u32 hash = 0;
 
-		if (!pfq_fused_judge(fused, probe, map, copy->caplen, stage->context.now)) {
+		if (!pfq_fused_judge(fused, probe, map, copy->caplen, stage->context.now, steers)) {
 			dropped++;
 			continue;
 		}
 		if (steers)
-			targets = steer_plain(group, roster, copy->head, &hash);
+			targets = steer_plain(group, roster, copy->head, &copy->labels.hash);
+		else
+			copy->labels.hash = 0;
 		if (unlikely(!targets))
 			break;
 		target = this_cpu_ptr(targets);
 		if (!takes_express(outbox, target, copy->caplen))
 			break;
-		copy->labels.hash = hash;
 		copy->labels.group = stage->id;
 		pfq_target_append(target, copy);
 	}
@@ -240,8 +242,9 @@ unsigned int pfq_express_judge(struct pfq_outbox *outbox, const struct pfq_probe
 			       const struct pfq_stage *stage, unsigned int from, unsigned int to)
 {
 	const struct pfq_roster *roster = pfq_express_roster(stage->group, NULL, stage->filter);
+	const struct pfq_fused *fused = &stage->context.program->fused;
 
-	if (roster && stage->context.program->fused.passing == PFQ_STEERS_FLOW)
+	if (roster && fused->passing == PFQ_STEERS_FLOW && !fused->passes_none)
 		return judge(outbox, probes, stage, roster, from, to, true);
 	return judge(outbox, probes, stage, roster, from, to, false);
 }

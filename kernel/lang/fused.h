@@ -60,17 +60,18 @@ static __always_inline u64 pfq_probe_add(const struct pfq_probe *probe, const st
 {
 	struct pfq_bucket *bucket = probe->bucket;
 	struct pfq_cell *cell;
-	u64 sum;
+	u64 sum, *deadline;
 
 	if (!bucket)
 		return addend ? pfq_probe_add_slowly(probe, map, addend, now) : 0;
 	cell = probe->cell;
+	deadline = probe->deadline;
 	pfq_bucket_lock(bucket);
 	sum = cell->value + addend;
 	if (likely(cell->addrs == probe->addrs && cell->upper == probe->upper &&
-		   *probe->deadline > now && sum)) {
+		   *deadline > now && sum)) {
 		cell->value = sum;
-		WRITE_ONCE(*probe->deadline, now + map->lifetime);
+		WRITE_ONCE(*deadline, now + map->lifetime);
 		pfq_bucket_unlock(bucket);
 		return sum;
 	}
@@ -78,14 +79,15 @@ static __always_inline u64 pfq_probe_add(const struct pfq_probe *probe, const st
 	return pfq_probe_add_slowly(probe, map, addend, now);
 }
 
-/* The third step. Returns whether the frame passes. */
+/* The third step. Returns whether the frame passes. The constant @some_do saves asking. */
 static __always_inline bool pfq_fused_judge(const struct pfq_fused *fused,
 					    const struct pfq_probe *probe,
-					    const struct pfq_map *map, u32 len, u64 now)
+					    const struct pfq_map *map, u32 len, u64 now,
+					    bool some_do)
 {
 	u64 sum = pfq_probe_add(probe, map, fused->addend + (len & fused->length_mask), now);
 
-	return sum - fused->first <= fused->span && !fused->passes_none;
+	return sum - fused->first <= fused->span && (some_do || !fused->passes_none);
 }
 
 #endif

@@ -106,7 +106,7 @@ static __always_inline unsigned long pfq_bucket_matches(const struct pfq_bucket 
 
 static __always_inline size_t pfq_first_way(unsigned long matches)
 {
-	return __ffs64(matches) / 8 - 1;
+	return (size_t)__ffs64(matches) / 8 - 1;
 }
 
 /* As bit_spin_lock(), for callers that cannot be preempted anyway. */

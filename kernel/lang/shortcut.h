@@ -47,16 +47,34 @@ static __always_inline u16 pfq_port_bits(const u8 *at)
 	return bits;
 }
 
+/* All that a shortcut asks of a plain frame. */
+struct pfq_cue {
+	size_t is_tcp;
+	u32 sport, dport;
+};
+
+static __always_inline struct pfq_cue pfq_cue_of(const u8 *head)
+{
+	struct pfq_cue cue = { head[PFQ_PLAIN_PROTO] == PFQ_IP_TCP,
+			       pfq_port_bits(head + PFQ_PLAIN_PORTS),
+			       pfq_port_bits(head + PFQ_PLAIN_PORTS + 2) };
+
+	return cue;
+}
+
+static __always_inline enum pfq_outcome pfq_shortcut_follow(const struct pfq_shortcut *shortcut,
+							    struct pfq_cue cue)
+{
+	if (cue.sport == shortcut->sport || cue.dport == shortcut->dport)
+		return (enum pfq_outcome)shortcut->outcome[cue.is_tcp][1];
+	return (enum pfq_outcome)shortcut->outcome[cue.is_tcp][0];
+}
+
 /* These two take the head of a plain frame. */
 static __always_inline enum pfq_outcome pfq_shortcut_take(const struct pfq_shortcut *shortcut,
 							  const u8 *head)
 {
-	const u8 *outcome = shortcut->outcome[head[PFQ_PLAIN_PROTO] == PFQ_IP_TCP];
-
-	if (pfq_port_bits(head + PFQ_PLAIN_PORTS) == shortcut->sport ||
-	    pfq_port_bits(head + PFQ_PLAIN_PORTS + 2) == shortcut->dport)
-		return (enum pfq_outcome)outcome[1];
-	return (enum pfq_outcome)outcome[0];
+	return pfq_shortcut_follow(shortcut, pfq_cue_of(head));
 }
 
 static __always_inline u32 pfq_hash_plain_flow(const struct pfq_key *key, const u8 *head)

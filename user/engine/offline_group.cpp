@@ -56,7 +56,7 @@ std::uint64_t OfflineGroup::judge_fused(std::span<const pfq_frame> frames)
 		pfq_probe_start(&probes[i], map, frames[i].head);
 	pfq_probes_aim(probes.data(), frames.size());
 	for (std::size_t i = 0; i < frames.size(); i++)
-		if (pfq_fused_judge(fused, &probes[i], map, frames[i].len, now_))
+		if (pfq_fused_judge(fused, &probes[i], map, frames[i].len, now_, false))
 			passed |= 1ULL << i;
 	return passed;
 }
