@@ -166,7 +166,7 @@ static __always_inline unsigned int start_probes(struct pfq_outbox *outbox,
 						 struct pfq_probe *probes,
 						 const struct pfq_map *map,
 						 const struct pfq_batch *batch, unsigned int from,
-						 bool bare)
+						 bool bare, bool symmetric)
 {
 	struct pfq_copy *copy = &outbox->express[from];
 	struct pfq_probe *probe = &probes[from];
@@ -183,7 +183,7 @@ static __always_inline unsigned int start_probes(struct pfq_outbox *outbox,
 			break;
 		copy->head = head;
 		copy->caplen = len;
-		pfq_probe_start(probe, map, head);
+		pfq_probe_start(probe, map, head, symmetric);
 	}
 	return probe - probes;
 }
@@ -193,9 +193,14 @@ unsigned int pfq_express_probe(struct pfq_outbox *outbox, struct pfq_probe *prob
 			       unsigned int from)
 {
 	const struct pfq_map *map = fused_map(stage);
-	unsigned int end = batch->frames ? start_probes(outbox, probes, map, batch, from, true) :
-					   start_probes(outbox, probes, map, batch, from, false);
+	unsigned int end;
 
+	if (map->symmetric)
+		end = batch->frames ? start_probes(outbox, probes, map, batch, from, true, true) :
+				      start_probes(outbox, probes, map, batch, from, false, true);
+	else
+		end = batch->frames ? start_probes(outbox, probes, map, batch, from, true, false) :
+				      start_probes(outbox, probes, map, batch, from, false, false);
 	pfq_probes_aim(probes + from, end - from);
 	return end;
 }

@@ -155,8 +155,6 @@ static __always_inline struct sk_buff *copy_frame(struct pfq_lane *lane, struct 
 		skb_free_frag(data);
 		return NULL;
 	}
-	/* All of pfq_pool_finish() that these buffers need. */
-	skb->alloc_cpu = smp_processor_id();
 	skb_reserve(skb, mould.headroom);
 	__skb_put(skb, len);
 	return skb;

@@ -132,7 +132,9 @@ static void set_wake_gap(struct pfq_socket *socket)
 
 	list_for_each_entry(member, &socket->members, socket_node)
 		crowd = min(crowd, member->crowd);
-	WRITE_ONCE(socket->wake_gap, socket->immediate || crowd == U32_MAX ? 0 : pfq_wake_gap(crowd));
+	if (socket->immediate || crowd == U32_MAX)
+		crowd = 0;
+	WRITE_ONCE(socket->wake_gap, pfq_wake_gap(crowd));
 }
 
 static void count_crowd(struct pfq_member *member)

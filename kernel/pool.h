@@ -128,7 +128,7 @@ static __always_inline void pfq_stamp(void *to, const void *blank, size_t start,
 
 /*
  * Makes a spare skb what build_skb() would return, in half the instructions.
- * pfq_pool_init() checks that against the running kernel. Two steps are put off
+ * pfq_pool_init() checks that against the running kernel. One step is put off
  * until pfq_pool_finish(), as most of these skbs never reach the host.
  */
 static __always_inline void pfq_pool_wrap(struct sk_buff *skb, u8 *data, unsigned int size)
@@ -147,6 +147,7 @@ static __always_inline void pfq_pool_wrap(struct sk_buff *skb, u8 *data, unsigne
 	skb->data = data;
 	skb_set_end_offset(skb, room);
 	skb->truesize = SKB_TRUESIZE(room);
+	skb->alloc_cpu = raw_smp_processor_id();
 
 	/* No further: a driver may read the XDP fields that it wrote after the count. */
 	pfq_stamp(shinfo, &blank_shinfo, 0, offsetof(struct skb_shared_info, dataref));
@@ -156,7 +157,6 @@ static __always_inline void pfq_pool_wrap(struct sk_buff *skb, u8 *data, unsigne
 /* Before the host gets an skb that may be from the pool. */
 static inline void pfq_pool_finish(struct sk_buff *skb)
 {
-	skb->alloc_cpu = raw_smp_processor_id();
 	if (skb->head_frag)
 		skb_propagate_pfmemalloc(virt_to_head_page(skb->head), skb);
 }
@@ -167,9 +167,9 @@ static __always_inline struct sk_buff *pfq_pool_build(struct pfq_pool *pool, voi
 {
 	struct sk_buff *skb = *pool->top;
 
+	pfq_pool_wrap(skb, data, size);
 	pool->top--;
 	pfq_count(&pool->hits, 1);
-	pfq_pool_wrap(skb, data, size);
 	return skb;
 }
 

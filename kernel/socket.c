@@ -122,7 +122,8 @@ int pfq_socket_setup_rx(struct pfq_socket *socket, const struct pfq_req_rx_setup
 	if (setup->timestamps > PFQ_TIME_SPREAD)
 		return pfq_refuse(err, -EINVAL, "there is no timestamp mode %u", setup->timestamps);
 	if (setup->flags & ~PFQ_RX_IMMEDIATE || setup->reserved)
-		return pfq_refuse(err, -EINVAL, "the queue has a flag that this module does not know");
+		return pfq_refuse(err, -EINVAL,
+				  "the queue has a flag that this module does not know");
 	queue = pfq_queue_pin(socket->file, setup->address, setup->length, err);
 	if (IS_ERR(queue))
 		return PTR_ERR(queue);

@@ -20,11 +20,14 @@ u32 pfq_wake_gap(unsigned int readers)
 	return readers <= PROMPT_READERS ? 0 : min_t(u64, (u64)readers * GAP_PER_READER, MAX_GAP);
 }
 
-/* Returns when it will be due, or 0 if it has been done. */
+/* Returns when it will be due, or 0 if it has been done or is not needed. */
 static u64 try_to_wake(struct pfq_socket *socket, u64 now)
 {
 	u64 woken = READ_ONCE(socket->woken), due = woken + READ_ONCE(socket->wake_gap);
 
+	/* The reader may have come by itself. If it is not yet asleep, it will see the fill. */
+	if (!waitqueue_active(&socket->readers) || !pfq_ring_fill(&socket->ring))
+		return 0;
 	if (now < due)
 		return due;
 	/* If another CPU is first, its wake-up comes after our packets, and does for both. */
@@ -43,13 +46,11 @@ static void set_due(struct pfq_alarms *alarms, u64 due)
 void pfq_wake_when_due(struct pfq_target *target)
 {
 	struct pfq_alarms *alarms = this_cpu_ptr(&pfq_alarms);
-	struct pfq_socket *socket = target->socket;
-	u64 due;
+	u64 due = 0;
 
-	/* As in pfq_socket_wake(). A reader that is not yet asleep will see the fill. */
-	if (!waitqueue_active(&socket->readers))
-		return;
-	due = try_to_wake(socket, ktime_get_ns());
+	/* A reader that spins costs no look at the clock. */
+	if (waitqueue_active(&target->socket->readers))
+		due = try_to_wake(target->socket, ktime_get_ns());
 	if (!due)
 		return;
 
@@ -71,11 +72,8 @@ static void ring(struct pfq_alarms *alarms, u64 now)
 
 	spin_lock(&alarms->lock);
 	hlist_for_each_entry_safe(target, next, &alarms->targets, alarm) {
-		struct pfq_socket *socket = target->socket;
-
-		/* Meanwhile the reader may have come by itself, or another CPU have woken it. */
 		if (now >= target->wake_due)
-			target->wake_due = pfq_ring_fill(&socket->ring) ? try_to_wake(socket, now) : 0;
+			target->wake_due = try_to_wake(target->socket, now);
 		if (target->wake_due)
 			due = min(due, target->wake_due);
 		else

@@ -20,8 +20,8 @@ void pfq_probes_aim(struct pfq_probe *probes, unsigned int count)
 			continue;
 		}
 		probe->bucket = bucket;
-		probe->deadline = &bucket->deadline[pfq_first_way(ways)];
-		probe->cell = &bucket->cell[pfq_first_way(ways)];
+		probe->deadline = bucket->deadline + pfq_first_way(ways);
+		probe->cell = bucket->cell + pfq_first_way(ways);
 		__builtin_prefetch(&probe->cell->addrs);
 		__builtin_prefetch(&probe->cell->value);
 	}

@@ -33,13 +33,14 @@ struct pfq_probe {
 	u64 *deadline;
 };
 
+/* @symmetric is the map's. */
 static __always_inline void pfq_probe_start(struct pfq_probe *probe, const struct pfq_map *map,
-					    const u8 *plain_head)
+					    const u8 *plain_head, bool symmetric)
 {
 	struct pfq_places places;
 	u64 addrs, upper;
 
-	pfq_flow_of_plain(&addrs, &upper, plain_head, &map->mask, map->symmetric);
+	pfq_flow_of_plain(&addrs, &upper, plain_head, &map->mask, symmetric);
 	places = pfq_map_places(map, addrs, upper, 0);
 	__builtin_prefetch(places.bucket[0]);
 	__builtin_prefetch(places.bucket[1]);

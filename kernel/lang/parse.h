@@ -100,11 +100,17 @@ enum {
 	PFQ_PLAIN_PORTS = PFQ_PLAIN_IP + 20,
 };
 
+/* Of an IPv4 header without options. Nearly every length passes without being swapped. */
+static __always_inline bool pfq_spans_ports(const u8 *ip)
+{
+	return likely(pfq_raw16(ip + 2) & cpu_to_be16(0xffe0)) || ip[3] >= 24;
+}
+
 static __always_inline bool pfq_is_plain(const u8 *head, u32 len)
 {
 	return len >= PFQ_PLAIN_PORTS + 4 &&
 	       pfq_raw16(head + PFQ_PLAIN_IP - 2) == cpu_to_be16(PFQ_ETH_IP4) &&
-	       head[PFQ_PLAIN_IP] == 0x45 && pfq_load16(head + PFQ_PLAIN_IP + 2) >= 24 &&
+	       head[PFQ_PLAIN_IP] == 0x45 && pfq_spans_ports(head + PFQ_PLAIN_IP) &&
 	       !(pfq_raw16(head + PFQ_PLAIN_IP + 6) & cpu_to_be16(0x3fff)) &&
 	       (head[PFQ_PLAIN_PROTO] == PFQ_IP_UDP || head[PFQ_PLAIN_PROTO] == PFQ_IP_TCP);
 }

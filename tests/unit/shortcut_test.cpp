@@ -109,6 +109,17 @@ TEST(Shortcut, AgreesWithTheInterpreter)
 	EXPECT_GT(foreseen, 500U);
 }
 
+TEST(Shortcut, AFrameIsPlainOnlyIfItsIpLengthTakesInThePorts)
+{
+	Bytes frame = plain_frames().front();
+
+	for (unsigned length = 0; length <= UINT16_MAX; length++) {
+		frame[16] = length >> 8;
+		frame[17] = length;
+		ASSERT_EQ(pfq_is_plain(frame.data(), frame.size()), length >= 24) << length;
+	}
+}
+
 TEST(Shortcut, CoversTheUsualWaysToSteerEverything)
 {
 	for (const char *text :

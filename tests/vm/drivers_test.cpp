@@ -140,7 +140,6 @@ TEST_F(TestNic, ThePoolRefillsFromSmallSkbs)
 	EXPECT_LE(proc_sum("cpus", "pool_misses") - misses, 200U);
 }
 
-// The driver warns if it has to send while it completes a poll.
 // The host refuses such a frame to an ordinary socket, but only if its skb is marked.
 TEST_F(TestNic, APoolSkbRoundEmergencyMemoryIsMarkedOnWhicheverDevice)
 {
@@ -152,7 +151,7 @@ TEST_F(TestNic, APoolSkbRoundEmergencyMemoryIsMarkedOnWhicheverDevice)
 			return ether(ip("10.9.0.2", "10.9.0.1", udp(1, 9, payload(size - 42))), to);
 		};
 		const auto seen = member.group_stats().seen;
-		std::array<char, 400> data{};
+		std::array<char, 1000> data{};
 
 		SCOPED_TRACE(testing::PrintToString(std::pair(way, to)));
 		sh("echo " + std::to_string(way) + " >/sys/module/testnic/parameters/way");
@@ -162,10 +161,10 @@ TEST_F(TestNic, APoolSkbRoundEmergencyMemoryIsMarkedOnWhicheverDevice)
 
 		const auto hits = proc_sum("cpus", "pool_hits");
 
-		wire.send(datagram(333));
+		wire.send(datagram(933));
 		ASSERT_TRUE(eventually([&] { return proc_sum("cpus", "pool_hits") > hits; }));
-		wire.send(datagram(334));
-		EXPECT_EQ(recv(listener, data.data(), data.size(), 0), 334 - 42);
+		wire.send(datagram(934));
+		EXPECT_EQ(recv(listener, data.data(), data.size(), 0), 934 - 42);
 	};
 
 	sh("ip address add 10.9.0.1/24 dev testnic");
@@ -174,6 +173,7 @@ TEST_F(TestNic, APoolSkbRoundEmergencyMemoryIsMarkedOnWhicheverDevice)
 			std::async(std::launch::async, try_way, way, to).get();
 }
 
+// The driver warns if it has to send while it completes a poll.
 TEST_F(TestNic, TheHostDoesNotAnswerUnderTheLocksOfADriverWithoutGro)
 {
 	const Bytes to_closed_port =

@@ -205,16 +205,27 @@ TEST_F(Wake, AWakeUpThatIsNoLongerNeededDoesNotDelayTheNext)
 	std::vector<Member> members = members_of(steered, crowd, small);
 	pfq::socket &socket = members[0].socket;
 	const Bytes frame = frame_for(members[0]);
-	const auto drain = [&] { EXPECT_EQ(socket.read(0ms).size(), 1U); };
-	const auto send_after_quiet = [&](const Wire &wire) {
+	const Descriptor sleeper = sleeper_on(socket.fd());
+	const Wire wire("far");
+	const auto is_prompt = [&] {
+		EXPECT_FALSE(is_woken(sleeper, 0)); // forgets any for an empty queue
 		wire.send(frame);
-		ASSERT_TRUE(spin_until_readable(socket.fd()));
-		drain();
-		std::this_thread::sleep_for(crowd_gap + 2ms);
-		wire.send(frame);
+		EXPECT_TRUE(spin_until_readable(socket.fd()));
+
+		const bool woken = is_woken(sleeper, 0);
+
+		EXPECT_EQ(socket.read(0ms).size(), 1U);
+		return woken;
 	};
 
-	EXPECT_EQ(watch(socket.fd(), send_after_quiet, drain).late, 0U);
+	std::async(std::launch::async, [&] {
+		pin_to_cpu(0);
+		for (unsigned round = 0; round < 20; round++) {
+			ASSERT_TRUE(is_prompt());
+			is_prompt(); // the reader takes this one by itself
+			std::this_thread::sleep_for(crowd_gap + 2ms);
+		}
+	}).get();
 }
 
 // The reader also comes by itself, so that each CPU in turn finds the queue empty.

@@ -53,7 +53,7 @@ std::uint64_t OfflineGroup::judge_fused(std::span<const pfq_frame> frames)
 	std::uint64_t passed = 0;
 
 	for (std::size_t i = 0; i < frames.size(); i++)
-		pfq_probe_start(&probes[i], map, frames[i].head);
+		pfq_probe_start(&probes[i], map, frames[i].head, map->symmetric);
 	pfq_probes_aim(probes.data(), frames.size());
 	for (std::size_t i = 0; i < frames.size(); i++)
 		if (pfq_fused_judge(fused, &probes[i], map, frames[i].len, now_, false))

@@ -27,7 +27,7 @@ module_param(unfinished_polls, uint, 0444);
 #define QUEUES		256
 #define FRAG_ORDER	3
 #define HEAD_LEN	20	/* ends inside the IP header */
-#define RESERVE_LEN	333	/* such a frame lands in a page of the emergency reserve */
+#define RESERVE_LEN	933	/* such a frame lands in a page of the emergency reserve */
 
 static struct net_device *nic;
 static struct napi_struct napi, unpolled;
