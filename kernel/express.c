@@ -205,11 +205,11 @@ unsigned int pfq_express_probe(struct pfq_outbox *outbox, struct pfq_probe *prob
 	return end;
 }
 
-/* Compiled for each value of @steers. With no roster, it takes nothing that passes. */
+/* Compiled for the values of @steers and @all_pass. With no roster, it takes nothing that passes. */
 static __always_inline unsigned int judge(struct pfq_outbox *outbox, const struct pfq_probe *probes,
 					  const struct pfq_stage *stage,
 					  const struct pfq_roster *roster, unsigned int from,
-					  unsigned int to, bool steers)
+					  unsigned int to, bool steers, bool all_pass)
 {
 	const struct pfq_fused *fused = &stage->context.program->fused;
 	const struct pfq_group *group = stage->group;
@@ -222,7 +222,7 @@ static __always_inline unsigned int judge(struct pfq_outbox *outbox, const struc
 	for (; probe < end; probe++, copy++) {
 		struct pfq_target *target;
 
-		if (!pfq_fused_judge(fused, probe, map, copy->caplen, stage->context.now, steers)) {
+		if (!pfq_fused_judge(fused, probe, map, copy->caplen, stage->context.now, all_pass)) {
 			dropped++;
 			continue;
 		}
@@ -249,9 +249,11 @@ unsigned int pfq_express_judge(struct pfq_outbox *outbox, const struct pfq_probe
 	const struct pfq_roster *roster = pfq_express_roster(stage->group, NULL, stage->filter);
 	const struct pfq_fused *fused = &stage->context.program->fused;
 
-	if (roster && fused->passing == PFQ_STEERS_FLOW && !fused->passes_none)
-		return judge(outbox, probes, stage, roster, from, to, true);
-	return judge(outbox, probes, stage, roster, from, to, false);
+	if (!roster || fused->passing != PFQ_STEERS_FLOW)
+		return judge(outbox, probes, stage, roster, from, to, false, false);
+	if (fused->span == U64_MAX && !fused->passes_none)
+		return judge(outbox, probes, stage, roster, from, to, true, true);
+	return judge(outbox, probes, stage, roster, from, to, true, false);
 }
 
 bool pfq_express_lone(struct pfq_lone *lone)

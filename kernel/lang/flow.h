@@ -58,7 +58,7 @@ static __always_inline void pfq_flow_of_plain(u64 *addrs, u64 *upper, const u8 *
 					      const struct pfq_flow *mask, bool symmetric)
 {
 	u64 pair = pfq_load64(head + PFQ_PLAIN_SRC) & mask->addrs;
-	u32 ports = pfq_load32(head + PFQ_PLAIN_PORTS);
+	u64 ports = pfq_load32(head + PFQ_PLAIN_PORTS);
 
 	if (symmetric && ror64(pair, 32) <= pair &&
 	    (ror64(pair, 32) != pair || ror32(ports, 16) < ports)) {

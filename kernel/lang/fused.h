@@ -80,15 +80,15 @@ static __always_inline u64 pfq_probe_add(const struct pfq_probe *probe, const st
 	return pfq_probe_add_slowly(probe, map, addend, now);
 }
 
-/* The third step. Returns whether the frame passes. The constant @some_do saves asking. */
+/* The third step. Returns whether the frame passes. The constant @all_do saves asking. */
 static __always_inline bool pfq_fused_judge(const struct pfq_fused *fused,
 					    const struct pfq_probe *probe,
 					    const struct pfq_map *map, u32 len, u64 now,
-					    bool some_do)
+					    bool all_do)
 {
 	u64 sum = pfq_probe_add(probe, map, fused->addend + (len & fused->length_mask), now);
 
-	return sum - fused->first <= fused->span && (some_do || !fused->passes_none);
+	return all_do || (sum - fused->first <= fused->span && !fused->passes_none);
 }
 
 #endif
