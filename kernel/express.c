@@ -205,7 +205,7 @@ unsigned int pfq_express_probe(struct pfq_outbox *outbox, struct pfq_probe *prob
 	return end;
 }
 
-/* Compiled for the values of @steers and @all_pass. With no roster, it takes nothing that passes. */
+/* @steers and @all_pass are constants. With no roster, it takes nothing that passes. */
 static __always_inline unsigned int judge(struct pfq_outbox *outbox, const struct pfq_probe *probes,
 					  const struct pfq_stage *stage,
 					  const struct pfq_roster *roster, unsigned int from,
@@ -222,7 +222,8 @@ static __always_inline unsigned int judge(struct pfq_outbox *outbox, const struc
 	for (; probe < end; probe++, copy++) {
 		struct pfq_target *target;
 
-		if (!pfq_fused_judge(fused, probe, map, copy->caplen, stage->context.now, all_pass)) {
+		if (!pfq_fused_judge(fused, probe, map, copy->caplen, stage->context.now,
+				     all_pass)) {
 			dropped++;
 			continue;
 		}
