@@ -168,6 +168,7 @@ TEST_F(TestNic, APoolSkbRoundEmergencyMemoryIsMarkedOnWhicheverDevice)
 	};
 
 	sh("ip address add 10.9.0.1/24 dev testnic");
+	sh("echo 1 >/sys/module/testnic/parameters/switching");
 	for (const int way : { 0, 2, 3 })
 		for (const Mac &to : { mac_of("testnic"), Mac{} })
 			std::async(std::launch::async, try_way, way, to).get();

@@ -5,7 +5,7 @@
  * each, 256 queues, and every way of handing a packet to the stack. It also has
  * settings for LRO and an RSS key, which it only remembers. With deaf=1 it takes
  * an XDP program and never runs it, as virtio_net does in its mode for big packets.
- * Frames for lo's address come out of lo, as a switch's come out of its ports' devices.
+ * With switching=1, frames for lo's address come out of lo, as a switch's do of its ports.
  */
 #include <linux/bpf.h>
 #include <linux/etherdevice.h>
@@ -20,6 +20,9 @@ module_param(way, uint, 0644);
 
 static bool deaf;
 module_param(deaf, bool, 0444);
+
+static bool switching;
+module_param(switching, bool, 0644);
 
 static unsigned int unfinished_polls;
 module_param(unfinished_polls, uint, 0444);
@@ -112,7 +115,7 @@ static void hand_over(struct napi_struct *context, const struct sk_buff *sent,
 				   min(sent->len, HEAD_LEN + 0U));
 	if (!skb)
 		return;
-	skb->protocol = eth_type_trans(skb, is_zero_ether_addr(skb->data) ?
+	skb->protocol = eth_type_trans(skb, switching && is_zero_ether_addr(skb->data) ?
 						    dev_net(nic)->loopback_dev : nic);
 	if (way == RECEIVE_SKB)
 		netif_receive_skb(skb);
