@@ -4,8 +4,8 @@
 #include <iostream>
 
 #include "network.hpp"
-#include "pcap_file.hpp"
 #include "shell.hpp"
+#include "util/pcap_file.hpp"
 
 namespace {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "frames.hpp"
-#include "pcap_file.hpp"
 #include "shell.hpp"
+#include "util/pcap_file.hpp"
 
 inline std::filesystem::path captures_folder()
 {

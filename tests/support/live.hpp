@@ -10,7 +10,7 @@
 #include <map>
 
 #include "frames.hpp"
-#include "pcap_file.hpp"
+#include "util/pcap_file.hpp"
 
 using Variables = std::map<std::string, std::string>;
 

@@ -6,10 +6,10 @@
 #include <set>
 
 #include "captures.hpp"
+#include "cmd/gen/pacer.hpp"
+#include "cmd/gen/rewrite.hpp"
+#include "cmd/gen/synthetic.hpp"
 #include "engine/offline_group.hpp"
-#include "pacer.hpp"
-#include "rewrite.hpp"
-#include "synthetic.hpp"
 
 using testing::HasSubstr;
 

@@ -5,9 +5,9 @@
 
 #include <random>
 
-#include "checks.hpp"
+#include "cmd/doctor/checks.hpp"
 #include "shell.hpp"
-#include "text.hpp"
+#include "util/text.hpp"
 
 using testing::HasSubstr;
 

@@ -6,7 +6,7 @@
 #include <future>
 
 #include "fixtures.hpp"
-#include "machine.hpp"
+#include "host/machine.hpp"
 
 using namespace frames;
 

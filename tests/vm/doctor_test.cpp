@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "fixtures.hpp"
-#include "machine.hpp"
+#include "host/machine.hpp"
 
 using testing::ContainsRegex;
 using testing::StartsWith;

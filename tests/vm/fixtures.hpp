@@ -9,8 +9,8 @@
 #include <map>
 
 #include "captures.hpp"
+#include "host/proc_table.hpp"
 #include "network.hpp"
-#include "proc_table.hpp"
 
 using namespace std::chrono_literals;
 using testing::HasSubstr;

@@ -7,7 +7,7 @@
 #include <iomanip>
 #include <iostream>
 
-#include "command.hpp"
+#include "cmd/commands.hpp"
 
 namespace {
 

@@ -7,11 +7,11 @@
 #include "channels.h"
 #include "device.h"
 #include "fanout.h"
+#include "filter.h"
 #include "groups.h"
 #include "privilege.h"
 #include "real.h"
 #include "send.h"
-#include "sieve.h"
 #include "text.h"
 
 #define SLOT_FRAME (ETH_FRAME_LEN + 4) /* with a VLAN tag */
@@ -145,7 +145,7 @@ static int activate_pfq(void *argument)
 	}
 	if (result == -EPERM)
 		activation->status = PCAP_ERROR_PERM_DENIED;
-	sieve_update(handle);
+	filter_update(handle);
 	return result;
 }
 

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "fanout.h"
+#include "filter.h"
 #include "real.h"
-#include "sieve.h"
 #include "text.h"
 
 #define MAX_ATTEMPTS 100
@@ -183,7 +183,7 @@ static int move_to_group(struct handle *handle, int group, const char *fanout)
 	pfq_leave(handle->socket, handle->private_group);
 	handle->private_group = NO_GROUP;
 	handle->groups[0] = handle->groups[--handle->nr_groups];
-	return sieve_share_filter(handle);
+	return filter_share(handle);
 }
 
 int pcap_fanout(pcap_t *pcap, int group, const char *fanout)

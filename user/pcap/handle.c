@@ -105,7 +105,7 @@ void handle_destroy(struct handle *handle)
 	entry->handle = NULL;
 	entry->pcap = NULL;
 	real()->close(handle->pcap);
-	free(handle->sieve.filter.bf_insns);
+	free(handle->filter.program.bf_insns);
 	free(handle->name);
 	free(handle);
 }

@@ -22,8 +22,8 @@ struct wishes {
 };
 
 /* What the kernel cannot filter, or has not. */
-struct sieve {
-	struct bpf_program filter; /* as the application gave it */
+struct user_filter {
+	struct bpf_program program; /* as the application gave it */
 	struct bpf_insn *runnable; /* the same, with the ancillary loads made constants */
 	uint32_t ifindex; /* that those are for */
 	uint8_t flags;
@@ -41,13 +41,13 @@ struct handle {
 	struct pfq_batch batch;
 	struct pcap_pkthdr header;
 	bool nanoseconds;
-	bool sieving;
+	bool filtering;
 	bool nonblocking;
 	bool devices_gone;
 	atomic_uint breaks; /* calls of pcap_breakloop() that no read has answered yet */
 	atomic_bool waiting;
 	struct pfq_socket *socket; /* null until activation */
-	struct sieve sieve;
+	struct user_filter filter;
 
 	pthread_mutex_t *send_lock;
 	pcap_t *pcap;

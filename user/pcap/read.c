@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "filter.h"
 #include "handle.h"
 #include "lib/socket.h"
 #include "real.h"
-#include "sieve.h"
 #include "text.h"
 
 #define NS_PER_S 1000000000U
@@ -70,9 +70,9 @@ static int refill(struct handle *handle)
 
 	int result = take_packets(handle);
 
-	if (handle->sieve.stale_batches) {
-		handle->sieve.stale_batches = result ? handle->sieve.stale_batches - 1 : 0;
-		sieve_update(handle);
+	if (handle->filter.stale_batches) {
+		handle->filter.stale_batches = result ? handle->filter.stale_batches - 1 : 0;
+		filter_update(handle);
 	}
 	if (!result && !handle->nonblocking) {
 		result = wait_for_packets(handle);
@@ -90,7 +90,7 @@ static inline __attribute__((always_inline)) const u_char *next_packet(struct ha
 
 	do
 		packet = pfq_next(&handle->batch);
-	while (packet && handle->sieving && !sieve_passes(handle, packet));
+	while (packet && handle->filtering && !filter_passes(handle, packet));
 	if (!packet)
 		return NULL;
 

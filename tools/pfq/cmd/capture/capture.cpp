@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <sched.h>
+
+#include <deque>
+#include <iostream>
+
+#include "cmd/capture/capture_worker.hpp"
+#include "cmd/commands.hpp"
+#include "util/ticker.hpp"
+
+namespace {
+
+struct Settings {
+	pfq::open_options open;
+	pfq::join_options join;
+	int group;
+	unsigned threads;
+	std::vector<unsigned> cpus;
+	std::string filter, file;
+	Seconds duration;
+	bool json;
+};
+
+po::options_description described()
+{
+	po::options_description options("Options", 100);
+
+	// clang-format off
+	options.add_options()
+		("interface,i", po::value<Arguments>()->value_name("DEV"),
+		 "a device, one hardware queue (eth0/3) or 'any'; may be repeated")
+		("program,p", takes("PROGRAM"), "pfq-lang, or @FILE (default: steer_flow with several threads)")
+		("group,g", takes("ID"), "create or join this shared group, 0-65535")
+		("threads,t", takes("N"), "reader threads, each with a socket (default 1)")
+		("write,w", takes("FILE"), "write pcap there, or to standard output for '-'")
+		("duration,d", takes("SECONDS"), "stop after this long (default: on SIGINT or SIGTERM)")
+		("snaplen,s", takes("BYTES"), "keep this much of each frame (default: all)")
+		("filter,f", takes("EXPRESSION"), "a pcap filter, applied after steering")
+		("cpus", takes("LIST"), "pin the threads to these CPUs in turn, as in 2,4-6")
+		("ingress", takes("PATH"), "insist on a receive path: tap, driver or xdp (default auto)")
+		("direction", takes("WHICH"), "in, out or both (default in)")
+		("timestamps", takes("MODE"), "none, batch, spread, packet or adapter (default: packet with -w, else batch)")
+		("queue-size", takes("BYTES"), "of each socket, 64K to 2G (default 8M)")
+		("class", takes("LIST"), "join these classes (default 0)")
+		("weight", takes("N"), "of each socket, 1-255 (default 1)")
+		("key", takes("N"), "of the steering hash (default: random)")
+		("exclusive", "keep all traffic from the host, but for what the program gives it")
+		("no-promisc", "do not put the devices in promiscuous mode")
+		("busy-poll", "spin, and never sleep")
+		("immediate", "wake a thread at once, even with over 8 readers")
+		("json", "print one JSON object a line");
+	// clang-format on
+	return options;
+}
+
+pfq::open_options open_options(const Options &options)
+{
+	const bool writing = options.has("write");
+	const auto snaplen =
+		options.number("snaplen", 0, writing ? max_file_snaplen : UINT32_MAX, 0);
+
+	return {
+		.queue_size =
+			options.number("queue-size", PFQ_MIN_QUEUE_SIZE, PFQ_MAX_QUEUE_SIZE, 0),
+		.snaplen = snaplen == 0 && writing ? max_file_snaplen :
+						     static_cast<std::uint32_t>(snaplen),
+		.timestamps = options.choice("timestamps",
+					     { { "none", PFQ_TIME_NONE },
+					       { "batch", PFQ_TIME_BATCH },
+					       { "spread", PFQ_TIME_SPREAD },
+					       { "packet", PFQ_TIME_PACKET },
+					       { "adapter", PFQ_TIME_ADAPTER } },
+					     writing ? PFQ_TIME_PACKET : PFQ_TIME_BATCH),
+		.flags = (options.has("busy-poll") ? PFQ_OPEN_BUSY_POLL : 0) |
+			 (options.has("immediate") ? PFQ_OPEN_IMMEDIATE : 0),
+	};
+}
+
+pfq::join_options join_options(const Options &options)
+{
+	pfq::join_options join{
+		.sources = options.list("interface"),
+		.key = options.number("key", 1, UINT64_MAX, 0),
+		.direction = options.choice("direction",
+					    { { "in", PFQ_DIRECTION_IN },
+					      { "out", PFQ_DIRECTION_OUT },
+					      { "both", PFQ_DIRECTION_BOTH } },
+					    PFQ_DIRECTION_DEFAULT),
+		.host = options.has("exclusive") ? PFQ_HOST_EXCLUSIVE : PFQ_HOST_DEFAULT,
+		.ingress = options.choice("ingress",
+					  { { "auto", PFQ_INGRESS_AUTO },
+					    { "tap", PFQ_INGRESS_TAP },
+					    { "driver", PFQ_INGRESS_DRIVER },
+					    { "xdp", PFQ_INGRESS_XDP } },
+					  PFQ_INGRESS_AUTO),
+		.promiscuous = !options.has("no-promisc"),
+		.weight =
+			static_cast<std::uint32_t>(options.number("weight", 1, PFQ_MAX_WEIGHT, 1)),
+	};
+
+	for (const unsigned class_id : options.numbers("class", PFQ_CLASSES - 1))
+		join.classes |= PFQ_CLASS_BIT(class_id);
+	if (options.has("program")) {
+		join.program = program_text(options.text("program"));
+		pfq::check_program(join.program);
+	}
+	return join;
+}
+
+Settings settings_from(const Options &options)
+{
+	if (!options.has("interface") && !options.has("group"))
+		throw UsageError("name a device with -i, or a running group with -g");
+	return {
+		.open = open_options(options),
+		.join = join_options(options),
+		.group = options.has("group") ?
+				 static_cast<int>(options.number("group", 0, PFQ_MAX_GROUP_ID, 0)) :
+				 pfq::any_group,
+		.threads = static_cast<unsigned>(options.number("threads", 1, PFQ_MAX_MEMBERS, 1)),
+		.cpus = options.numbers("cpus", CPU_SETSIZE - 1),
+		.filter = options.text("filter"),
+		.file = options.text("write"),
+		.duration = Seconds(options.positive("duration", ten_years, ten_years)),
+		.json = options.has("json"),
+	};
+}
+
+class Capture {
+public:
+	explicit Capture(Settings settings) : settings_(std::move(settings)) {}
+
+	int run();
+
+private:
+	void open();
+	void join();
+	bool group_exists();
+	bool report_until_the_end();
+	Sample finish();
+	Sample sample();
+
+	pfq::socket &first() { return workers_.front().socket(); }
+	[[nodiscard]] bool own_group() const { return settings_.group == pfq::any_group; }
+	[[nodiscard]] std::ostream &out() const
+	{
+		return settings_.file == "-" ? std::cerr : std::cout;
+	}
+
+	Settings settings_;
+	SharedFile file_;
+	std::deque<Worker> workers_;
+	int group_ = pfq::any_group;
+	std::uint32_t paths_ = 0; // all that have been in use
+	Ticker ticker_;
+};
+
+void Capture::open()
+{
+	const auto &cpus = settings_.cpus;
+
+	for (unsigned i = 0; i < settings_.threads; i++)
+		workers_.emplace_back(settings_.open, cpus.empty() ?
+							      std::nullopt :
+							      std::optional(cpus[i % cpus.size()]));
+	if (settings_.filter.empty())
+		return;
+
+	const PcapFilter filter(settings_.filter);
+
+	for (Worker &worker : workers_)
+		worker.socket().set_filter(filter.view());
+}
+
+bool Capture::group_exists()
+{
+	pfq_group_stats stats{};
+
+	return !own_group() &&
+	       pfq_get_group_stats(first().get(), settings_.group, &stats, sizeof(stats)) == 0;
+}
+
+// A group of our own gets its sources last, so that no flow starts on one thread and moves.
+void Capture::join()
+{
+	pfq::join_options options = settings_.join;
+
+	if (!group_exists()) {
+		if (options.sources.empty())
+			throw std::runtime_error("there is no group " +
+						 std::to_string(settings_.group) +
+						 "; name a device with -i to create it");
+		if (options.program.empty() && settings_.threads > 1)
+			options.program = "steer_flow";
+	}
+	if (own_group())
+		options.sources.clear();
+
+	group_ = settings_.group;
+	for (Worker &worker : workers_)
+		group_ = worker.socket().join(group_, options);
+	if (own_group())
+		for (const std::string &source : settings_.join.sources)
+			first().bind(group_, source, options.promiscuous ? PFQ_JOIN_PROMISC : 0);
+}
+
+Sample Capture::sample()
+{
+	Sample now{ ticker_.elapsed().count(), group_, first().group_stats(group_), {} };
+
+	now.group.paths = paths_ |= now.group.paths;
+	for (const Worker &worker : workers_)
+		now.threads.push_back(worker.sample());
+	return now;
+}
+
+// Returns false if the capture ended because there is no device left.
+bool Capture::report_until_the_end()
+{
+	Sample before{ .threads = std::vector<Sample::Thread>(workers_.size()) };
+
+	while (std::ranges::none_of(workers_, &Worker::failed) && out()) {
+		const Ticker::Event event = ticker_.wait();
+
+		if (event == Ticker::Event::end)
+			break;
+		if (event == Ticker::Event::second) {
+			const Sample now = sample();
+
+			print_rates(out(), settings_.json, before, now);
+			before = now;
+		} else if (first().group_stats(group_).devices == 0) {
+			return false;
+		}
+	}
+	return true;
+}
+
+// The flow of packets is stopped first, so that the totals balance and the file is complete.
+Sample Capture::finish()
+{
+	// A source whose device has gone is already unbound.
+	if (own_group())
+		for (const std::string &source : settings_.join.sources)
+			pfq_unbind(first().get(), group_, source.c_str());
+
+	Sample end = sample();
+
+	for (Worker &worker : workers_)
+		worker.socket().leave(group_);
+	for (std::size_t i = 0; i < workers_.size(); i++) {
+		workers_[i].finish();
+		end.threads[i] = workers_[i].sample();
+	}
+	return end;
+}
+
+int Capture::run()
+{
+	open();
+	join();
+	// Only now, so that a capture that is refused does not empty an existing file.
+	if (!settings_.file.empty())
+		file_.writer.emplace(settings_.file, settings_.open.snaplen);
+
+	ticker_.start(settings_.duration);
+	for (Worker &worker : workers_)
+		worker.start(file_, &worker == &workers_.front());
+	std::cerr << "pfq: capturing in group " + std::to_string(group_) + " on the " +
+			     paths_in_use(sample().group) + " path\n";
+
+	const bool devices_remain = report_until_the_end();
+
+	print_totals(out(), settings_.json, finish());
+	return devices_remain ? 0 : 1;
+}
+
+} // namespace
+
+int capture_command(const Arguments &arguments)
+{
+	const auto options = Options::parse(
+		arguments,
+		"pfq capture -i DEV [OPTION]...\n\n"
+		"Prints each thread's rates every second, and the totals at the end.",
+		described());
+
+	return options ? Capture(settings_from(*options)).run() : 0;
+}

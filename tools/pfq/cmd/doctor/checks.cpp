@@ -1,0 +1,386 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "cmd/doctor/checks.hpp"
+
+#include <pfq/pfq.h>
+
+#include <algorithm>
+#include <array>
+
+#include "util/text.hpp"
+
+using enum Finding::Level;
+using std::to_string;
+
+namespace {
+
+constexpr unsigned good_ring = 4096; // more adds latency and cache misses
+constexpr std::uint64_t pages_for_a_queue = PFQ_DEFAULT_QUEUE_SIZE / huge_page_size;
+
+std::string ethtool(const char *option, const Facts &facts)
+{
+	return std::string("ethtool ") + option + " " + shell_word(facts.link.name) + " ";
+}
+
+Finding::Step write_step(const std::string &file, const std::string &line)
+{
+	return { "echo " + line + " >" + shell_word(file), [=] { write_line(file, line); } };
+}
+
+Cpus without(Cpus cpus, const Cpus &others)
+{
+	std::erase_if(cpus, [&](unsigned cpu) { return others.contains(cpu); });
+	return cpus;
+}
+
+const Cpus &workers(const Facts &facts, const Wishes &wishes)
+{
+	return wishes.worker_cpus.empty() ? facts.workers : wishes.worker_cpus;
+}
+
+// Sharing a CPU with a worker costs less than crossing to another node.
+Cpus interrupt_cpus(const Facts &facts, const Wishes &wishes)
+{
+	const Cpus spare = without(facts.local, workers(facts, wishes));
+
+	return !wishes.irq_cpus.empty() ? wishes.irq_cpus : spare.empty() ? facts.local : spare;
+}
+
+unsigned wanted_queues(const Facts &facts, const Wishes &wishes)
+{
+	if (wishes.queues != 0)
+		return wishes.queues;
+	if (wishes.irq_cpus.empty() || !facts.settings.queues)
+		return facts.queues;
+	return std::min(static_cast<unsigned>(wishes.irq_cpus.size()), facts.settings.queues->most);
+}
+
+Finding check_module(const Facts &facts, const Wishes &)
+{
+	if (!facts.module_error.empty())
+		return { problem,
+			 facts.module_error,
+			 { { "apt install pfq-dkms linux-headers-$(uname -r)" } } };
+	if (facts.module_version != pfq_version())
+		return { problem,
+			 "version " + facts.module_version + " is loaded, but this command is " +
+				 pfq_version(),
+			 { { "# stop the captures and reload the module, or reboot" } } };
+	return { ok, "version " + facts.module_version + " is loaded" };
+}
+
+Finding check_driver(const Facts &facts, const Wishes &)
+{
+	if (facts.driver.empty())
+		return { ok, "the device has no driver module to rebuild, so it takes the " +
+				     facts.path + " path" };
+	if (facts.path == "xdp")
+		return { ok, facts.driver + " takes the xdp path" };
+	if (!facts.rebuilt)
+		return { note,
+			 facts.driver + " is the stock driver, so it takes the tap path; rebuilt, "
+					"it would cost less than half",
+			 { { "pfq-omatic --install " + shell_word(facts.link.name) },
+			   { "# or, if it has native XDP, ask for the xdp path" } } };
+	if (facts.path == "tap")
+		return { note,
+			 facts.driver + " is rebuilt, but a group holds the device on the tap path",
+			 { { "# restart its groups, and ask for no ingress" } } };
+	return { ok, facts.driver + " is rebuilt, and takes the " + facts.path + " path" };
+}
+
+Finding check_link(const Facts &facts, const Wishes &)
+{
+	const std::string &device = facts.link.name;
+
+	if (!facts.link.up)
+		return { problem,
+			 "the device is down",
+			 { { "ip link set " + shell_word(device) + " up",
+			     [=] { bring_up(device); } } } };
+	// A sensor may be tuned at boot, before it is plugged in.
+	if (!facts.link.carrier)
+		return { .level = problem,
+			 .text = "there is no carrier",
+			 .cure = { { "# check the cable, the optics and the far port" } },
+			 .fails_tune = false };
+	return { ok, "up" };
+}
+
+Finding merging(const Facts &facts, std::initializer_list<std::string> features,
+		const std::string &harm)
+{
+	const std::string &device = facts.link.name;
+	Finding finding{ ok, "off" };
+
+	for (const std::string &feature : features) {
+		if (!facts.settings.features.contains(feature))
+			continue;
+		finding.level = problem;
+		finding.text = harm;
+		if (facts.settings.features.at(feature))
+			finding.cure.push_back({ ethtool("-K", facts) + feature + " off",
+						 [=] { turn_off_feature(device, feature); } });
+		else
+			finding.cure.push_back({ "# the driver cannot turn " + feature +
+						 " off; see its parameters" });
+	}
+	return finding;
+}
+
+Finding check_gro(const Facts &facts, const Wishes &)
+{
+	if (facts.path != "tap")
+		return { ok, "the " + facts.path + " path sees frames before GRO" };
+	return merging(facts, { "rx-gro" }, "GRO merges frames before the tap path sees them");
+}
+
+Finding check_lro(const Facts &facts, const Wishes &)
+{
+	return merging(facts, { "rx-lro", "rx-gro-hw" },
+		       "the NIC merges frames, so they are not those of the wire");
+}
+
+Finding check_queues(const Facts &facts, const Wishes &wishes)
+{
+	const unsigned wanted = wanted_queues(facts, wishes);
+	const unsigned most = facts.settings.queues ? facts.settings.queues->most : facts.queues;
+	const bool combined = facts.settings.combined_queues;
+	const std::string &device = facts.link.name;
+
+	if (wanted == facts.queues)
+		return { ok, to_string(facts.queues) + " of " + to_string(most) + " in use" };
+	if (wanted > most || !facts.settings.queues)
+		throw std::runtime_error(
+			device + " cannot have " + to_string(wanted) + " queues; it has " +
+			to_string(facts.queues) + ", and can have " +
+			(facts.settings.queues ? "up to " + to_string(most) : "no other number"));
+	return { problem,
+		 to_string(facts.queues) + " in use, and " + to_string(wanted) + " wanted",
+		 { { ethtool("-L", facts) + (combined ? "combined " : "rx ") + to_string(wanted),
+		     [=] { set_queues(device, combined, wanted); } } } };
+}
+
+// Swapping addresses and ports moves each bit by a multiple of 16, which such a key cannot see.
+bool repeats_every_16_bits(const std::vector<std::uint8_t> &key)
+{
+	return key.size() > 2 && std::equal(key.begin() + 2, key.end(), key.begin());
+}
+
+Finding check_rss(const Facts &facts, const Wishes &wishes)
+{
+	const std::string harm = "a flow's two directions on different queues, and then a reply "
+				 "can overtake its request";
+	const Finding::Step one_queue{ "pfq tune --queues 1 " + shell_word(facts.link.name) };
+	const auto &rss = facts.settings.rss;
+	const std::string &device = facts.link.name;
+
+	if (wanted_queues(facts, wishes) == 1)
+		return { ok, "one queue keeps every packet in order" };
+	if (rss && (rss->symmetric_input || (rss->toeplitz && repeats_every_16_bits(rss->key))))
+		return { ok, "symmetric" };
+	if (!rss || !rss->toeplitz)
+		return { note,
+			 "the driver shows no Toeplitz key to check; its hash may put " + harm,
+			 { one_queue } };
+
+	std::vector<std::uint8_t> key(rss->key.size());
+	std::string digits;
+
+	for (std::size_t i = 0; i < key.size(); i++) {
+		key[i] = i % 2 == 0 ? 0x6d : 0x5a;
+		digits += i % 2 == 0 ? ":6d" : ":5a";
+	}
+	return { problem,
+		 "the key is not symmetric, so it puts " + harm,
+		 { { ethtool("-X", facts) + "hkey " + digits.erase(0, 1),
+		     [=] { set_rss_key(device, key); } } } };
+}
+
+Finding check_rps(const Facts &facts, const Wishes &)
+{
+	if (facts.rps_files.empty() || facts.path != "tap")
+		return { ok, facts.rps_files.empty() ?
+				     "off" :
+				     "it comes after the " + facts.path + " path" };
+
+	Finding finding{ problem, "RPS reorders a queue's packets before the tap path sees them" };
+
+	for (const std::string &file : facts.rps_files)
+		finding.cure.push_back(write_step(file, "0"));
+	return finding;
+}
+
+Finding check_ring(const Facts &facts, const Wishes &)
+{
+	if (!facts.settings.ring)
+		return { ok, "the driver has none to set" };
+
+	const auto [now, most] = *facts.settings.ring;
+	const unsigned wanted = std::min(most, good_ring);
+	const std::string text = to_string(now) + " of " + to_string(most) + " descriptors";
+	const std::string &device = facts.link.name;
+
+	if (now >= wanted)
+		return { ok, text };
+	return { problem,
+		 text + ", so a short stall makes the NIC miss packets",
+		 { { ethtool("-G", facts) + "rx " + to_string(wanted),
+		     [=] { set_ring(device, wanted); } } } };
+}
+
+// Obeying pause frames only slows what this host sends.
+Finding check_pause(const Facts &facts, const Wishes &)
+{
+	const std::string &device = facts.link.name;
+
+	if (!facts.settings.sends_pause)
+		return { ok, "the NIC sends no pause frames" };
+	return { problem,
+		 "pause frames hold the switch back, which then drops where nothing here counts it",
+		 { { ethtool("-A", facts) + "autoneg off rx off tx off",
+		     [=] { turn_off_pause(device); } } } };
+}
+
+// Empty if the interrupts are well placed.
+std::string misplacement(const Facts &facts, const Wishes &wishes, const Cpus &good)
+{
+	const std::size_t fair = (facts.interrupts.size() + good.size() - 1) / good.size();
+	std::map<unsigned, std::size_t> pinned;
+	Cpus used;
+
+	for (const auto &[number, cpus] : facts.interrupts) {
+		used.insert(cpus.begin(), cpus.end());
+		if (cpus.size() == 1)
+			pinned[*cpus.begin()]++;
+	}
+
+	const Cpus bad = without(without(used, good), without(used, facts.online));
+	const Cpus remote = without(bad, facts.local);
+
+	if (!bad.empty() && !wishes.irq_cpus.empty())
+		return "they can run on CPU " + to_list(bad) +
+		       ", which is not among those asked for";
+	if (!remote.empty())
+		return "they can run on CPU " + to_list(remote) + ", away from the NIC's NUMA node";
+	if (!bad.empty())
+		return "they can run on CPU " + to_list(bad) + ", and interrupt the workers there";
+	for (const auto &[cpu, count] : pinned)
+		if (count > fair)
+			return to_string(count) + " are on CPU " + to_string(cpu) +
+			       ", while others are free";
+	return "";
+}
+
+Finding check_interrupts(const Facts &facts, const Wishes &wishes)
+{
+	const Cpus good = interrupt_cpus(facts, wishes);
+	const std::vector<unsigned> turns(good.begin(), good.end());
+	const bool renewed = wanted_queues(facts, wishes) != facts.queues;
+
+	if (facts.interrupts.empty())
+		return { ok, "the device has none that can be told by queue" };
+
+	Finding finding{ problem, renewed ? "new queues bring new ones" :
+					    misplacement(facts, wishes, good) };
+
+	if (finding.text.empty())
+		return { ok, "within CPU " + to_list(good) };
+	for (std::size_t i = 0;
+	     i < (renewed ? wanted_queues(facts, wishes) : facts.interrupts.size()); i++) {
+		const std::string cpu = to_string(turns[i % turns.size()]);
+
+		if (renewed)
+			finding.cure.push_back({ .command = "# move queue " + to_string(i) +
+							    "'s interrupt to CPU " + cpu,
+						 .foreseen = true });
+		else
+			finding.cure.push_back(
+				write_step("/proc/irq/" + to_string(facts.interrupts[i].number) +
+						   "/smp_affinity_list",
+					   cpu));
+	}
+	return finding;
+}
+
+Finding check_irqbalance(const Facts &facts, const Wishes &)
+{
+	if (!facts.irqbalance || facts.interrupts.empty())
+		return { ok, "it is not moving this device's interrupts" };
+	return { note,
+		 "it is running, and moves interrupts unless they are banned with its --banirq",
+		 { { "systemctl disable --now irqbalance" } } };
+}
+
+Finding check_workers(const Facts &facts, const Wishes &wishes)
+{
+	const Cpus &pinned = workers(facts, wishes);
+	const Cpus remote = without(pinned, facts.local);
+	const Finding::Step pin{ "# pin them within CPU " + to_list(facts.local) +
+				 ", with taskset or pfq capture --cpus" };
+
+	if (!remote.empty())
+		return { problem,
+			 "some run on CPU " + to_list(remote) + ", away from the NIC's NUMA node",
+			 { pin } };
+	if (!pinned.empty())
+		return { ok, "on CPU " + to_list(pinned) };
+	if (facts.readers == 0)
+		return { ok, "none is reading" };
+	return { note, "they are not pinned, so they share CPUs with the interrupts", { pin } };
+}
+
+Finding check_huge_pages(const Facts &facts, const Wishes &wishes)
+{
+	const auto [total, unused] = facts.huge;
+	const std::string text = to_string(unused) + " of " + to_string(total) + " are free";
+	const Finding::Step restart{
+		"# restart the workers, which take their pages when they start"
+	};
+	const auto reserve = [](std::uint64_t count) {
+		return write_step(huge_pages_file, to_string(count));
+	};
+
+	if (wishes.huge_pages > total)
+		return { problem,
+			 text + ", and " + to_string(wishes.huge_pages) + " wanted",
+			 { reserve(wishes.huge_pages) } };
+	if (facts.pages_missed > unused && wishes.huge_pages == 0)
+		return { problem,
+			 text + ", so queues are on small pages",
+			 { reserve(total + facts.pages_missed - unused), restart } };
+	if (facts.pages_missed != 0)
+		return { note, text + ", but queues are on small pages", { restart } };
+	if (facts.readers == 0 && unused < pages_for_a_queue && wishes.huge_pages == 0) {
+		const Cpus &expected =
+			wishes.worker_cpus.empty() ? facts.local : wishes.worker_cpus;
+
+		return { problem,
+			 text + ", so queues would be on small pages",
+			 { reserve(total - unused + pages_for_a_queue * expected.size()) } };
+	}
+	return { ok, text };
+}
+
+} // namespace
+
+std::span<const Check> checks()
+{
+	static constexpr std::array all{
+		Check{ "module", check_module },
+		Check{ "driver", check_driver },
+		Check{ "link", check_link },
+		Check{ "gro", check_gro },
+		Check{ "lro", check_lro },
+		Check{ "queues", check_queues },
+		Check{ "rss", check_rss },
+		Check{ "rps", check_rps },
+		Check{ "ring", check_ring },
+		Check{ "pause", check_pause },
+		Check{ "interrupts", check_interrupts },
+		Check{ "irqbalance", check_irqbalance },
+		Check{ "workers", check_workers },
+		Check{ "huge-pages", check_huge_pages },
+	};
+
+	return all;
+}

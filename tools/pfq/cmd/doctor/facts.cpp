@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "cmd/doctor/facts.hpp"
+
+#include <pfq/pfq.hpp>
+
+#include <algorithm>
+
+#include "host/proc_table.hpp"
+#include "model/snapshot.hpp"
+#include "util/text.hpp"
+
+extern "C" {
+#include "pcap/irq.h"
+}
+
+namespace fs = std::filesystem;
+
+namespace {
+
+void add_module(Facts &facts)
+{
+	try {
+		const pfq::socket socket({ .flags = PFQ_OPEN_NO_QUEUE });
+	} catch (const pfq::error &error) {
+		// That the caller may not capture says nothing against the module.
+		if (error.code().value() != EPERM) {
+			facts.module_error = error.what();
+			return;
+		}
+	}
+	facts.module_version = module_version();
+}
+
+void add_driver(Facts &facts, const fs::path &folder)
+{
+	std::error_code none;
+
+	facts.driver = fs::read_symlink(folder / "device/driver/module", none).filename();
+	facts.rebuilt =
+		!facts.driver.empty() && fs::exists("/sys/module/pfq/holders/" + facts.driver);
+	facts.path = facts.rebuilt ? "driver" : "tap";
+}
+
+void add_queues(Facts &facts, const fs::path &folder)
+{
+	std::vector<int> irqs(MAX_IRQS);
+
+	irqs.resize(static_cast<std::size_t>(irq_list(facts.link.name.c_str(), irqs.data())));
+	for (facts.queues = 0;; facts.queues++) {
+		const fs::path queue = folder / ("queues/rx-" + std::to_string(facts.queues));
+
+		if (!fs::exists(queue))
+			break;
+		if (read_line(queue / "rps_cpus").find_first_not_of("0,") != std::string::npos)
+			facts.rps_files.push_back(queue / "rps_cpus");
+	}
+	irqs.resize(std::min<std::size_t>(irqs.size(), facts.queues));
+	for (const int irq : irqs)
+		facts.interrupts.push_back({ irq, read_cpus("/proc/irq/" + std::to_string(irq) +
+							    "/smp_affinity_list") });
+}
+
+// A virtio NIC's node is that of the PCI function above it.
+void add_cpus(Facts &facts, const fs::path &folder)
+{
+	facts.online = read_cpus("/sys/devices/system/cpu/online");
+	for (const char *file : { "device/local_cpulist", "device/../local_cpulist" })
+		if (facts.local.empty())
+			facts.local = read_cpus(folder / file);
+	std::erase_if(facts.local, [&](unsigned cpu) { return !facts.online.contains(cpu); });
+	if (facts.local.empty())
+		facts.local = facts.online;
+	facts.irqbalance = is_running("irqbalance");
+}
+
+void add_readers(Facts &facts, const json::object &snapshot)
+{
+	const std::string name = printable(facts.link.name);
+	const auto covers = [&](const json::value &source) {
+		const std::string text = plain(source.at("source"));
+
+		return text == "any" || device_of(text) == name;
+	};
+	std::set<std::uint64_t> members;
+	std::set<std::string> pids;
+
+	for (const json::value &device : snapshot.at("devices").as_array())
+		if (plain(device.at("name")) == name)
+			facts.path = plain(device.at("path"));
+	for (const json::value &group : snapshot.at("groups").as_array())
+		if (std::ranges::any_of(group.at("sources").as_array(), covers))
+			for (const json::value &member : group.at("members").as_array())
+				members.insert(number_at(member, "socket"));
+	for (const json::value &socket : snapshot.at("sockets").as_array()) {
+		const std::uint64_t size = number_at(socket, "queue_size");
+
+		if (size == 0 || !members.contains(number_at(socket, "id")))
+			continue;
+		facts.readers++;
+		pids.insert(plain(socket.at("pid")));
+		if (size >= huge_page_size && number_at(socket, "page_size") < huge_page_size)
+			facts.pages_missed += (size + huge_page_size - 1) / huge_page_size;
+	}
+	for (const std::string &pid : pids)
+		facts.workers.merge(pinned_cpus(pid));
+}
+
+} // namespace
+
+Facts gather_facts(const std::string &device)
+{
+	const std::optional<Link> link = find_link(device);
+
+	if (!link)
+		throw std::runtime_error("there is no device '" + printable(device) +
+					 "' in this network namespace; 'ip link' lists them");
+
+	const fs::path folder = "/sys/class/net/" + link->name;
+	Facts facts{ .link = *link, .settings = read_settings(link->name), .huge = huge_pages() };
+
+	if (!fs::exists(folder))
+		throw std::runtime_error(
+			"/sys is that of another network namespace; enter this one "
+			"with 'ip netns exec'");
+	add_module(facts);
+	add_driver(facts, folder);
+	add_queues(facts, folder);
+	add_cpus(facts, folder);
+	add_readers(facts, take_snapshot());
+	return facts;
+}

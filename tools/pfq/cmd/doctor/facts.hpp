@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// What decides how well a device captures.
+#pragma once
+
+#include "host/machine.hpp"
+#include "host/nic.hpp"
+
+struct Facts {
+	struct Interrupt {
+		int number;
+		Cpus cpus;
+	};
+
+	std::string module_version, module_error; // one of the two is empty
+	std::string driver; // empty for a virtual device
+	bool rebuilt = false;
+	std::string path; // that its groups use, or that the first would get
+
+	Link link;
+	NicSettings settings;
+	unsigned queues = 1; // that receive
+	std::vector<std::string> rps_files; // of those that have RPS on
+	std::vector<Interrupt> interrupts; // by queue
+	bool irqbalance = false;
+
+	Cpus online;
+	Cpus local; // to the NIC's NUMA node, or else all
+	Cpus workers; // that its readers are pinned to
+
+	HugePages huge;
+	std::uint64_t readers = 0;
+	std::uint64_t pages_missed = 0; // huge ones, that readers on small pages would take
+};
+
+// Loads the module, as a capture would.
+Facts gather_facts(const std::string &device);

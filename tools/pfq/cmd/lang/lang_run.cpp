@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// pfq lang run: the module's engine on a capture file.
+#include <filesystem>
+#include <iomanip>
+#include <iostream>
+#include <unordered_set>
+
+#include "cmd/commands.hpp"
+#include "engine/offline_group.hpp"
+#include "model/map_report.hpp"
+#include "util/pcap_file.hpp"
+
+namespace {
+
+constexpr unsigned bar_width = 12;
+
+struct Socket {
+	std::uint64_t packets = 0, bytes = 0;
+	std::unordered_set<std::uint32_t> flows;
+	std::optional<PcapWriter> file;
+};
+
+// "out.pcap" gives out-0.pcap; a name with {} has the number there.
+std::filesystem::path split_name(std::string pattern, unsigned socket)
+{
+	const std::filesystem::path path = pattern;
+
+	if (const auto at = pattern.find("{}"); at != std::string::npos)
+		return pattern.replace(at, 2, std::to_string(socket));
+	return path.parent_path() / (path.stem().string() + "-" + std::to_string(socket) +
+				     (path.has_extension() ? path.extension().string() : ".pcap"));
+}
+
+class Run {
+public:
+	explicit Run(const Options &options);
+
+	void take(const FileFrame &frame);
+	void finish();
+
+private:
+	void print_trace(const OfflineGroup::Outcome &outcome) const;
+	void print_summary() const;
+	void print_state() const;
+
+	OfflineGroup group_;
+	OfflineGroup flows_{ "inner steer_flow", 1 }; // its hash names the connection
+	std::vector<Socket> sockets_;
+	bool trace_;
+	std::size_t largest_;
+	std::uint64_t seen_ = 0, dropped_ = 0, unclaimed_ = 0, to_host_ = 0;
+	std::array<std::uint64_t, PFQ_MAX_DESTINATIONS> forwarded_{};
+};
+
+Run::Run(const Options &options)
+	: group_(program_text(options.text("PROGRAM")), options.number("key", 0, UINT64_MAX, 1)),
+	  sockets_(options.number("sockets", 1, PFQ_MAX_MEMBERS, 1)), trace_(options.has("trace")),
+	  largest_(options.number("largest", 1, most_largest_entries, 0))
+{
+	std::uint64_t classes = options.has("class") ? 0 : PFQ_CLASS_BIT(PFQ_CLASS_DEFAULT);
+
+	for (const unsigned class_id : options.numbers("class", PFQ_CLASS_CONTROL - 1))
+		classes |= PFQ_CLASS_BIT(class_id);
+	for (unsigned seat = 0; seat < sockets_.size(); seat++)
+		group_.seat(seat, 1, classes);
+
+	for (unsigned seat = 0; options.has("write") && seat < sockets_.size(); seat++) {
+		const auto path = split_name(options.text("write"), seat);
+		std::error_code absent;
+
+		if (std::filesystem::equivalent(path, options.text("FILE"), absent))
+			throw std::runtime_error("-w would overwrite " + path.string() +
+						 ", which is being read");
+		sockets_[seat].file.emplace(path, max_file_snaplen);
+	}
+}
+
+void Run::take(const FileFrame &frame)
+{
+	const auto caplen = static_cast<std::uint32_t>(frame.bytes.size());
+	const pfq_frame view = pfq_flat_frame(frame.bytes.data(), caplen, frame.wire_size);
+
+	group_.set_time(frame.time_ns);
+
+	const OfflineGroup::Outcome outcome = group_.run(view);
+	const std::uint32_t flow = trace_ ? 0 : flows_.run(view).verdict.labels.hash;
+
+	seen_++;
+	dropped_ += outcome.passed ? 0 : 1;
+	unclaimed_ += outcome.passed && outcome.seats.empty() ? 1 : 0;
+	to_host_ += outcome.verdict.to_host ? 1 : 0;
+	for (unsigned i = 0; i < group_.program().forwards; i++)
+		forwarded_[i] += outcome.verdict.destinations >> i & 1;
+	for (const unsigned seat : outcome.seats) {
+		Socket &socket = sockets_[seat];
+
+		socket.packets++;
+		socket.bytes += frame.wire_size;
+		socket.flows.insert(flow);
+		if (socket.file)
+			socket.file->write(
+				{ frame.bytes.first(std::min(caplen, ~outcome.verdict.not_snap)),
+				  frame.wire_size, frame.time_ns });
+	}
+	if (trace_)
+		print_trace(outcome);
+}
+
+void Run::print_trace(const OfflineGroup::Outcome &outcome) const
+{
+	char separator = '\t';
+
+	std::cout << seen_;
+	for (const unsigned seat : outcome.seats)
+		std::cout << std::exchange(separator, ',') << seat;
+	std::cout << (outcome.seats.empty() ? "\t-" : "")
+		  << (outcome.verdict.to_host ? "\tkernel\n" : "\t-\n");
+}
+
+void Run::print_summary() const
+{
+	const auto values = [](const Socket &s) {
+		return std::array<std::uint64_t, 3>{ s.packets, s.bytes, s.flows.size() };
+	};
+	const pfq_local &local = group_.counters();
+	std::array<std::uint64_t, 3> most{ 1, 1, 1 };
+
+	for (const Socket &socket : sockets_)
+		std::ranges::transform(most, values(socket), most.begin(), std::ranges::max);
+	std::cout << "socket" << std::setw(11) << "packets" << std::setw(12 + bar_width) << "bytes"
+		  << std::setw(12 + bar_width) << "flows" << '\n';
+	for (std::size_t seat = 0; seat < sockets_.size(); seat++) {
+		std::cout << std::setw(6) << seat;
+		for (std::size_t i = 0; i < most.size(); i++) {
+			const std::uint64_t value = values(sockets_[seat])[i];
+			const std::size_t bar = (value * bar_width + most[i] - 1) / most[i];
+
+			std::cout << ' ' << std::setw(10) << value << ' ' << std::string(bar, '#')
+				  << std::string(i + 1 < most.size() ? bar_width - bar : 0, ' ');
+		}
+		std::cout << '\n';
+	}
+
+	std::cout << '\n'
+		  << seen_ << " seen = " << dropped_ << " dropped by the program + " << unclaimed_
+		  << " steered to nobody + " << seen_ - dropped_ - unclaimed_ << " steered\n";
+	if (unclaimed_ != 0)
+		std::cout << "The program uses classes that the sockets are not in; --class joins "
+			     "them.\n";
+	if (group_.program().uses_host)
+		std::cout << to_host_ << " given to the host\n";
+	for (unsigned i = group_.program().forwards; i-- > 0;)
+		std::cout << forwarded_[i] << " forwarded to "
+			  << group_.program().destinations[i]->device << '\n';
+	if (local.stray_fragments != 0)
+		std::cout << local.stray_fragments << " fragments came without their first\n";
+	for (unsigned i = 0; i < PFQ_COUNTERS; i++)
+		if (local.counters[i] != 0)
+			std::cout << "counter " << i << " = "
+				  << static_cast<std::int64_t>(local.counters[i]) << '\n';
+}
+
+// As they are at the time of the last packet.
+void Run::print_state() const
+{
+	boost::json::array maps;
+
+	for (const auto &map : group_.maps()) {
+		const pfq_map_stats stats = map->stats(group_.time());
+		LargestEntries entries(largest_);
+
+		maps.insert(maps.begin(), map_to_json(stats));
+		if (largest_ == 0 || stats.keys == 0)
+			continue;
+		map->walk(group_.time(), std::ref(entries));
+		maps.front().at("largest") = entries.to_json(stats);
+	}
+	print_maps("", maps);
+}
+
+void Run::finish()
+{
+	for (Socket &socket : sockets_)
+		if (socket.file)
+			socket.file->flush();
+	if (trace_)
+		return;
+	print_summary();
+	print_state();
+}
+
+po::options_description described()
+{
+	po::options_description options("Options", 100);
+
+	// clang-format off
+	options.add_options()
+		("sockets", takes("N"), "members of the group (default 1)")
+		("class", takes("LIST"), "the classes that they join, as in 0-2 (default 0)")
+		("key", takes("N"), "of the steering hash (default 1)")
+		("largest", takes("N"), "list each map's N largest entries at the end")
+		("trace", "print only a line for each packet: its number, its sockets, and 'kernel' or '-'")
+		("write,w", takes("NAME"), "split the file by socket: out.pcap gives out-0.pcap and so on");
+	// clang-format on
+	return options;
+}
+
+} // namespace
+
+int lang_run_command(const Arguments &arguments)
+{
+	const auto options =
+		Options::parse(arguments,
+			       "pfq lang run [OPTION]... PROGRAM FILE\n\nRuns a program on a pcap "
+			       "or pcapng file, with no module or privilege.",
+			       described(), { "PROGRAM", "FILE" });
+	if (!options)
+		return 0;
+
+	PcapReader reader(options->text("FILE"));
+	Run run(*options);
+
+	pfq_flat_frame_logger = [](const char *line) { std::cerr << line << '\n'; };
+
+	// A file that is cut short is an error, but what it did hold is still reported.
+	try {
+		while (const auto frame = reader.next())
+			run.take(*frame);
+	} catch (const std::runtime_error &) {
+		run.finish();
+		throw;
+	}
+	run.finish();
+	return 0;
+}

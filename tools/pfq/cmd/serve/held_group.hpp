@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// One group of pfq serve: a member that manages it, and one for each egress port.
+#pragma once
+
+#include <pfq/pfq.hpp>
+
+#include "cmd/serve/serve_config.hpp"
+
+struct Attachments {
+	std::set<std::pair<int, std::string>> sources; // with their groups
+	std::set<std::uint64_t> cut_off; // egress sockets whose device has gone
+};
+
+Attachments read_attachments();
+
+class HeldGroup {
+public:
+	// Has the module judge the settings, on a paused group that is gone again afterwards.
+	// Returns the sources as the module names them.
+	static std::set<std::string> rehearse(const GroupConfig &config);
+
+	// Makes the group, paused and empty, or takes over one that its workers have kept alive.
+	HeldGroup(int id, const GroupConfig::Fixed &fixed);
+
+	// Each packet meets the old program or the new, and a member that can take it.
+	void update(const GroupConfig &config, const std::set<std::string> &sources);
+
+	[[nodiscard]] const GroupConfig &config() const { return config_; }
+	[[nodiscard]] const std::set<std::string> &sources() const { return sources_; }
+
+	// False also if somebody has loaded another program.
+	[[nodiscard]] bool is_as(const GroupConfig &config) const;
+
+	// Takes up again the devices that have come back, and returns what there is to report.
+	std::vector<std::string> watch_devices(const Attachments &now);
+
+private:
+	struct Device {
+		unsigned index;
+		std::string trouble; // as last reported
+	};
+
+	void configure(const GroupConfig &config);
+	void bind(const std::string &source);
+	void add_egress(const std::string &device, const GroupConfig::Egress &egress);
+	void reattach(const std::string &device);
+	void remember_devices();
+
+	pfq::socket manager_{ { .flags = PFQ_OPEN_NO_QUEUE } };
+	int id_;
+	GroupConfig config_;
+	std::set<std::string> sources_;
+	std::map<std::string, pfq::socket> egress_;
+	std::map<std::string, Device> devices_;
+};

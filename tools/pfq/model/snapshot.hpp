@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// All that is known of PFQ in this network namespace, as "pfq status --json" prints it.
+#pragma once
+
+#include "util/json_table.hpp"
+
+// It needs no privilege, and does not load the module. Every string is printable.
+json::object take_snapshot();
+
+// Gives each group its counters, its maps with that many of their largest entries, and its
+// program's text, as far as the caller may see them.
+void add_programs(json::object &snapshot, std::size_t largest);
+
+// How full a socket's queue is, from 0 to 100.
+unsigned fill_percent(const json::value &socket);

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "util/command.hpp"
+
+#include <linux/pfq_lang.h>
+
+#include <boost/algorithm/string.hpp>
+
+#include <charconv>
+#include <filesystem>
+#include <iostream>
+#include <system_error>
+
+#include "util/lang_json.hpp"
+#include "util/text.hpp"
+
+namespace {
+
+// A program may begin with a comment, which begins as an option does. But no option spans lines.
+std::vector<po::option> commented_program(Arguments &rest)
+{
+	const std::string word = rest.front();
+	po::option operand;
+
+	if (!word.starts_with("--") || word.find_first_of("\r\n") == std::string::npos ||
+	    word.starts_with("--program="))
+		return {};
+	rest.erase(rest.begin());
+	operand.value = operand.original_tokens = { word };
+	return { operand };
+}
+
+// A file may share a function's name, so only what has a path's punctuation counts.
+bool names_a_file(const std::string &argument)
+{
+	std::error_code ignored;
+
+	return argument.find_first_of("./") != std::string::npos &&
+	       std::filesystem::is_regular_file(argument, ignored);
+}
+
+} // namespace
+
+UsageError bad_value(const std::string &name, const std::string &value, const std::string &wanted)
+{
+	return UsageError("--" + name + " takes " + wanted + ", not '" + value + "'");
+}
+
+std::optional<Options> Options::parse(const Arguments &arguments, const std::string &usage,
+				      po::options_description described,
+				      const std::vector<std::string> &operands)
+{
+	po::positional_options_description positions;
+	po::options_description all;
+	Options options;
+
+	described.add_options()("help,h", "show this text");
+	all.add(described);
+	for (const std::string &operand : operands) {
+		all.add_options()(operand.c_str(), po::value<std::string>());
+		positions.add(operand.c_str(), 1);
+	}
+
+	// An abbreviation that works today could be ambiguous once an option is added.
+	po::store(po::command_line_parser(arguments)
+			  .options(all)
+			  .positional(positions)
+			  .extra_style_parser(commented_program)
+			  .style(po::command_line_style::default_style &
+				 ~po::command_line_style::allow_guessing)
+			  .run(),
+		  options.values_);
+	if (options.has("help")) {
+		std::cout << "Usage: " << usage << "\n\n" << described;
+		return std::nullopt;
+	}
+	for (const std::string &operand : operands)
+		if (!options.has(operand))
+			throw UsageError(operand + " is missing");
+	return options;
+}
+
+std::string Options::text(const std::string &name) const
+{
+	return has(name) ? values_[name].as<std::string>() : "";
+}
+
+Arguments Options::list(const std::string &name) const
+{
+	return has(name) ? values_[name].as<Arguments>() : Arguments{};
+}
+
+std::uint64_t Options::number(const std::string &name, std::uint64_t least, std::uint64_t most,
+			      std::uint64_t otherwise) const
+{
+	if (!has(name))
+		return otherwise;
+
+	const auto value = to_number(text(name));
+	if (!value || *value < least || *value > most)
+		throw bad_value(name, text(name),
+				"a number from " + std::to_string(least) + " to " +
+					std::to_string(most));
+	return *value;
+}
+
+double Options::positive(const std::string &name, double most, double otherwise) const
+{
+	if (!has(name))
+		return otherwise;
+
+	const std::string typed = text(name);
+	const char *end = typed.data() + typed.size();
+	double value = 0;
+
+	if (std::from_chars(typed.data(), end, value).ptr != end || !(value > 0 && value <= most))
+		throw bad_value(name, typed,
+				"a number above 0 and up to " +
+					std::to_string(static_cast<std::uint64_t>(most)));
+	return value;
+}
+
+std::vector<unsigned> Options::numbers(const std::string &name, unsigned most) const
+{
+	if (!has(name))
+		return {};
+
+	auto all = to_numbers(text(name), most);
+	if (!all)
+		throw bad_value(name, text(name),
+				"a list such as 0,2,4-7, up to " + std::to_string(most));
+	return *std::move(all);
+}
+
+std::size_t Options::position(const std::string &name, const Arguments &words) const
+{
+	for (std::size_t i = 0; i < words.size(); i++)
+		if (boost::iequals(words[i], text(name)))
+			return i;
+	throw bad_value(name, text(name), "one of " + boost::join(words, ", "));
+}
+
+std::string program_text(const std::string &argument)
+{
+	if (names_a_file(argument))
+		throw UsageError(argument + " is a file; to read the program from it, write @" +
+				 argument);
+
+	std::string text = argument.starts_with('@') ? read_text(argument.substr(1)) : argument;
+	const std::string plain = text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
+
+	if (text.size() <= PFQ_MAX_TEXT && boost::trim_left_copy(plain).starts_with('{'))
+		return program_from_json(plain);
+	return text;
+}

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "util/ticker.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+
+namespace {
+
+constexpr int nudge_signal = SIGUSR1;
+
+} // namespace
+
+Ticker::Ticker(Event on_sighup) : on_sighup_(on_sighup)
+{
+	for (const int signal : { SIGINT, SIGTERM, SIGHUP, SIGPIPE, nudge_signal })
+		sigaddset(&signals_, signal);
+	pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+}
+
+void Ticker::start(Seconds duration)
+{
+	start_ = Clock::now();
+	duration_ = duration;
+}
+
+Ticker::Event Ticker::wait()
+{
+	for (;;) {
+		const auto left = std::chrono::ceil<std::chrono::nanoseconds>(
+			std::max<Seconds>(std::min(tick_, duration_) - elapsed(), Seconds(0)));
+		const timespec timeout{ left.count() / std::nano::den,
+					left.count() % std::nano::den };
+		const int signal = sigtimedwait(&signals_, nullptr, &timeout);
+
+		if (signal == nudge_signal)
+			return Event::nudge;
+		if (signal == SIGHUP)
+			return on_sighup_;
+		if (signal < 0 && errno == EINTR)
+			continue;
+		if (signal > 0 || tick_ >= duration_)
+			return Event::end;
+		tick_ = Seconds(std::floor(elapsed().count()) + 1);
+		return Event::second;
+	}
+}
+
+void Ticker::nudge()
+{
+	kill(getpid(), nudge_signal);
+}
