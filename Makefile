@@ -52,8 +52,9 @@ OMATIC = $(WITH_ITS_TOOLS) tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbui
 
 all: user module
 
+# CMake runs every time, since an earlier run may have lacked packages that are installed now.
 user:
-	@test -e build/cmake/build.ninja || cmake -S . -B build/cmake -G Ninja $(CMAKE_FLAGS)
+	@cmake -S . -B build/cmake -G Ninja --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 	@cmake --build build/cmake -j $(JOBS) --target $(or $(TARGETS),all)
 
 # $(call kbuild,SOURCE,FOLDER). Kbuild writes beside the sources, so it gets a folder of links.
