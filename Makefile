@@ -14,10 +14,10 @@
 #   make test-newest         the VM tests on the newest kernel of Debian's later suites
 #   make test-arm64          a cross-build
 #   make test-in-tree        the module built into a kernel through Kconfig
-#   make bench               instructions per packet, beside libpcap and AF_XDP
+#   make bench               instructions per packet, beside libpcap and AF_XDP; a missed target fails
 #   make bench IFACE=A PEER=B [RATE=N]   CPU time per packet on a real NIC, cabled to port B
 #   make chart               docs/cost.svg, from the last whole benchmark
-#   make profile ONLY=ROWS   those rows of the benchmark, by function
+#   make profile ONLY=CELLS  those cells of the benchmark, by function
 #   make lint                the linters
 #   make kernels             download the distribution's kernels into a cache
 
@@ -177,8 +177,10 @@ else
 bench: SHELL = bash -o pipefail
 bench: lab
 	@$(SUBMAKE) user drivers KERNEL=$(GUEST) DRIVERS='igb e1000e' TARGETS=bench
-	@$(if $(ONLY),,build/tests/steering-bench examples/programs/*.pfq && build/tests/queue-bench && build/tests/map-bench)
-	@tests/lab/boot --kernel $(GUEST) --count-instructions tests/bench/run $(BENCH_FLAGS) $(if $(ONLY),"$$ONLY",| tee build/bench.txt)
+	@build/tests/bench-traces build/traces
+	@status=0; $(if $(ONLY),,tests/bench/native | tee build/bench-native.txt || status=1;) \
+		tests/lab/boot --kernel $(GUEST) --count-instructions tests/bench/run $(BENCH_FLAGS) \
+		$(if $(ONLY),"$$ONLY",| tee build/bench.txt) && exit $$status
 endif
 
 chart:

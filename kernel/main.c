@@ -2,20 +2,21 @@
 #include <linux/module.h>
 #include <net/genetlink.h>
 
-#include "device.h"
-#include "driver.h"
-#include "engine.h"
-#include "napi.h"
-#include "netns.h"
-#include "pool.h"
-#include "source.h"
-#include "wake.h"
-#include "wire.h"
-#include "xdp.h"
+#include "base/netns.h"
+#include "base/pool.h"
+#include "ctl/device.h"
+#include "ctl/proc.h"
+#include "ctl/source.h"
+#include "engine/receive.h"
+#include "engine/wake.h"
+#include "rx/driver.h"
+#include "rx/napi.h"
+#include "rx/xdp.h"
+#include "tx/wire.h"
 
 static int __init pfq_init(void)
 {
-	int ret = pfq_engine_init();
+	int ret = pfq_receive_init();
 
 	if (ret)
 		return ret;
@@ -23,16 +24,19 @@ static int __init pfq_init(void)
 	pfq_wake_init();
 	ret = pfq_pool_init();
 	if (ret)
-		goto err_engine;
+		goto err_receive;
 	ret = pfq_xdp_init();
 	if (ret)
 		goto err_pool;
 	ret = pfq_netns_init();
 	if (ret)
 		goto err_xdp;
-	ret = pfq_source_init();
+	ret = pfq_proc_init();
 	if (ret)
 		goto err_netns;
+	ret = pfq_source_init();
+	if (ret)
+		goto err_proc;
 	ret = pfq_wire_init();
 	if (ret)
 		goto err_source;
@@ -45,14 +49,16 @@ err_wire:
 	pfq_wire_exit();
 err_source:
 	pfq_source_exit();
+err_proc:
+	pfq_proc_exit();
 err_netns:
 	pfq_netns_exit();
 err_xdp:
 	pfq_xdp_exit();
 err_pool:
 	pfq_pool_exit();
-err_engine:
-	pfq_engine_exit();
+err_receive:
+	pfq_receive_exit();
 	return ret;
 }
 
@@ -62,11 +68,12 @@ static void __exit pfq_exit(void)
 	pfq_device_exit();
 	pfq_wire_exit();
 	pfq_source_exit();
+	pfq_proc_exit();
 	pfq_netns_exit();
 	pfq_xdp_exit();
 	pfq_pool_exit();
 	pfq_wake_exit();
-	pfq_engine_exit();
+	pfq_receive_exit();
 	pfq_napi_exit();
 }
 

@@ -17,9 +17,11 @@ add_executable(queue-bench bench/queue.cpp)
 target_link_libraries(queue-bench PRIVATE pfq-offline test-support)
 add_executable(map-bench bench/map.cpp)
 target_link_libraries(map-bench PRIVATE pfq-offline test-support)
+add_executable(bench-traces bench/traces.cpp)
+target_link_libraries(bench-traces PRIVATE test-support)
 add_executable(shunter bench/shunter.cpp)
 target_link_libraries(shunter PRIVATE pfq)
-add_custom_target(bench DEPENDS pfq-command shunter map-bench queue-bench steering-bench pcap-counter pcap-sender xdp-counter)
+add_custom_target(bench DEPENDS pfq-command bench-traces shunter map-bench queue-bench steering-bench pcap-counter pcap-sender xdp-counter)
 
 # These are linked only in the sanitizers' own build, which tests/fuzz/run makes.
 foreach(target compiler parser verifier)
@@ -36,7 +38,7 @@ target_link_libraries(protocol-race PRIVATE pfq-offline Threads::Threads)
 # Tests are many and short, so they are built for a quick compile.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-g0> $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
-add_library(test-support STATIC support/frames.cpp support/network.cpp support/shell.cpp support/tunnels.cpp support/xsk.cpp)
+add_library(test-support STATIC support/frames.cpp support/network.cpp support/shell.cpp support/traffic.cpp support/tunnels.cpp support/xsk.cpp)
 target_include_directories(test-support PUBLIC support)
 target_compile_definitions(test-support PUBLIC PFQ_TOP="${PROJECT_SOURCE_DIR}" PFQ_OUTPUT="${output}")
 target_compile_options(test-support PRIVATE -O2)

@@ -6,25 +6,11 @@ add_library(pfq-headers INTERFACE)
 target_include_directories(pfq-headers INTERFACE
 	"$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/lib/include;${kernel}/uapi>")
 
-# libpfq and the module's own engine. The command and the tests link all of it; the shared
+# libpfq and the module's own parser and interpreter. The command and the tests link all of it; the shared
 # library exports only the public calls.
+file(GLOB_RECURSE language CONFIGURE_DEPENDS ${kernel}/lang/*.c)
 add_library(pfq-internal STATIC
-	${kernel}/lang/bpf.c
-	${kernel}/lang/digest.c
-	${kernel}/lang/flow.c
-	${kernel}/lang/follow.c
-	${kernel}/lang/fragments.c
-	${kernel}/lang/frame.c
-	${kernel}/lang/fused.c
-	${kernel}/lang/map.c
-	${kernel}/lang/parse.c
-	${kernel}/lang/roster.c
-	${kernel}/lang/run.c
-	${kernel}/lang/shortcut.c
-	${kernel}/lang/summary.c
-	${kernel}/lang/table.c
-	${kernel}/lang/tunnel.c
-	${kernel}/lang/verify.c
+	${language}
 	engine/flat_frame.c
 	lib/compiler/compile.c
 	lib/compiler/data.c
@@ -53,6 +39,8 @@ add_library(pfq-internal STATIC
 	lib/xdp.c)
 target_compile_definitions(pfq-internal PRIVATE PFQ_VERSION="${PROJECT_VERSION}")
 target_compile_options(pfq-internal PUBLIC "SHELL:-iquote ${kernel}" "SHELL:-iquote ${CMAKE_CURRENT_SOURCE_DIR}")
+# As in the module, C code may read an object through any type.
+target_compile_options(pfq-internal PUBLIC $<$<COMPILE_LANGUAGE:C>:-fno-strict-aliasing -fno-semantic-interposition>)
 target_include_directories(pfq-internal PUBLIC lib/idioms)
 target_link_libraries(pfq-internal PUBLIC pfq-headers PkgConfig::pcap PkgConfig::bpf)
 
@@ -62,7 +50,9 @@ target_link_libraries(pfq PUBLIC $<BUILD_INTERFACE:pfq-headers> PRIVATE PkgConfi
 target_link_options(pfq PRIVATE LINKER:--no-undefined,--gc-sections,--version-script=${exports})
 set_target_properties(pfq PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
 
-add_library(pfq-offline STATIC engine/offline_group.cpp engine/offline_map.cpp)
+# The rest of the module's engine, down to the records in a queue.
+add_library(pfq-offline STATIC ${kernel}/core/indir.c ${kernel}/engine/deliver.c ${kernel}/engine/engine.c
+	engine/offline_engine.cpp engine/offline_group.cpp engine/offline_map.cpp)
 target_link_libraries(pfq-offline PUBLIC pfq-internal)
 
 add_subdirectory(pcap)

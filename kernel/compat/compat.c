@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "compat.h"
+#include "compat/compat.h"
 
-#include "../driver.h"
+#include <linux/pfq_driver.h>
 
 #if !defined(PFQ_HAVE_NETNS_PTYPE_ALL) && !defined(PFQ_HAVE_NET_HOTDATA)
 /* The list is not exported, but it is all that dev_nit_active() can find for this device. */

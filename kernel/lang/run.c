@@ -1,40 +1,158 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The interpreter: one switch made from the function table, and no indirect call. */
-#include "control.h"
-#include "predicates.h"
-#include "properties.h"
-#include "state.h"
-#include "steering.h"
+/*
+ * The interpreter. It runs one instruction at a time, on all the packets that have come to it.
+ * Jumps only go forward, so one sweep from the first instruction to the last runs the program,
+ * and packets that took different branches meet again.
+ *
+ * Two things make the order of packets matter:
+ *
+ * - Several instructions use one map, or log, or call plug-ins. A packet that comes to state in
+ *   that range of the program is parked. Once all others are past it, the parked packets go
+ *   through the range one by one, in order of arrival.
+ * - A first fragment leaves a record that later ones read. So it has a sweep to itself.
+ */
+#include "lang/run.h"
 
-static __always_inline bool step(struct pfq_machine *m, const struct pfq_context *context,
-				 const struct pfq_insn *insn)
+#define NOWHERE	U32_MAX		/* after every instruction and exit */
+
+/* One switch made from the function table, and no indirect call. */
+noinline u64 pfq_step(struct pfq_machine *m, const struct pfq_insn *insn, u64 packets)
 {
-	/* Retpoline builds have no jump tables, so spare the commonest function the search. */
-	if (likely(insn->op == PFQ_OP_steer_flow))
-		return pfq_fn_steer_flow(m, context, insn);
-
 	switch (insn->op) {
-#define PFQ_FUNCTION(code, name, ...) case (code): return pfq_fn_##name(m, context, insn);
+#define PFQ_FUNCTION(code, name, ...) case (code): return pfq_fn_##name(m, insn, packets);
 #define PFQ_STEP PFQ_FUNCTION
 #include <linux/pfq_functions.def>
 	}
-	return false;
+	return 0;
 }
 
-bool pfq_run(struct pfq_machine *m, const struct pfq_context *context)
+/*
+ * The work list is a stack, sorted so that the earliest instruction is on @top, above an entry
+ * for NOWHERE. No packet is in two entries, which bounds it. Returns the new top.
+ */
+static struct pfq_work *add_work(struct pfq_work *top, u32 pc, u64 packets)
 {
-	const struct pfq_insn *insn = context->program->insns;
+	struct pfq_work *at = top, *moved;
 
-	m->value = 0;
-	m->kept = 0;
-	m->saved = 0;
-	m->entered = 0;
-	m->layer = 0;
-	for (;;) {
-		u32 next = step(m, context, insn) ? insn->on_true : insn->on_false;
-
-		if (next >= PFQ_EXIT_PASS)
-			return next == PFQ_EXIT_PASS;
-		insn = &context->program->insns[next];
+	while (at->pc < pc)
+		at--;
+	if (at->pc == pc) {
+		at->packets |= packets;
+		return top;
 	}
+	for (moved = top; moved > at; moved--)
+		moved[1] = *moved;
+	at[1] = (struct pfq_work){ packets, pc };
+	return top + 1;
+}
+
+static bool is_ordered(const struct pfq_verified *program, u32 pc)
+{
+	return pc - program->ordered_from < program->ordered_len;
+}
+
+static noinline void park(struct pfq_machine *m, u32 pc, u64 packets)
+{
+	const struct pfq_insn *insn = &m->program->insns[pc];
+	size_t i;
+
+	if (pfq_insn_uses_map(insn))
+		pfq_prefetch_entries(m, insn, packets);
+	pfq_for_each_packet(i, packets)
+		m->parked_at[i] = pc;
+}
+
+static noinline struct pfq_work *run_parked(struct pfq_machine *m, struct pfq_work *top, u64 parked)
+{
+	size_t i;
+
+	pfq_for_each_packet(i, parked) {
+		u32 pc = m->parked_at[i];
+
+		while (is_ordered(m->program, pc)) {
+			const struct pfq_insn *insn = &m->program->insns[pc];
+
+			pc = pfq_step(m, insn, BIT_ULL(i)) ? insn->on_true : insn->on_false;
+		}
+		top = add_work(top, pc, BIT_ULL(i));
+	}
+	return top;
+}
+
+/* The exits sort after the instructions, and passing comes before dropping. */
+static u64 sweep(struct pfq_machine *m, u64 packets)
+{
+	const struct pfq_verified *program = m->program;
+	struct pfq_work *top = m->work;
+	u64 parked = 0;
+	u32 pc = 0;
+
+	top->pc = NOWHERE;
+	for (;;) {
+		if (unlikely(is_ordered(program, pc)) && pfq_insn_has_state(&program->insns[pc])) {
+			park(m, pc, packets);
+			parked |= packets;
+		} else if (unlikely(parked) && !is_ordered(program, pc)) {
+			top = run_parked(m, add_work(top, pc, packets), parked);
+			parked = 0;
+		} else if (pc >= PFQ_EXIT_PASS) {
+			return pc == PFQ_EXIT_PASS ? packets : 0;
+		} else {
+			const struct pfq_insn *insn = &program->insns[pc];
+			u64 yes = pfq_step(m, insn, packets);
+
+			pc = yes ? insn->on_true : insn->on_false;
+			if (yes && yes != packets) {
+				top = add_work(top, insn->on_false, packets ^ yes);
+				packets = yes;
+			}
+			if (likely(pc < top->pc))
+				continue;
+			top = add_work(top, pc, packets);
+		}
+		if (unlikely(top == m->work)) {
+			top = run_parked(m, top, parked);
+			parked = 0;
+		}
+		pc = top->pc;
+		packets = top->packets;
+		top--;
+	}
+}
+
+/* Nothing that another group's run has left may be read. */
+static void clear(struct pfq_machine *m)
+{
+	const struct pfq_verified *program = m->program;
+	unsigned int i;
+
+	m->to_host = 0;
+	for (i = 0; i < program->forwards; i++)
+		m->forwards[i] = 0;
+	for (i = 0; i < program->nr_slots; i++) {
+		m->slots[i].saved = 0;
+		m->slots[i].descended = 0;
+		m->slots[i].dropped = 0;
+	}
+	if (program->keeps)
+		memset(m->kept, 0, sizeof(m->kept));
+}
+
+u64 pfq_run(struct pfq_machine *m, u64 packets)
+{
+	u64 passed = 0;
+
+	clear(m);
+	do {
+		u64 part, firsts;
+
+		m->first = __ffs64(packets);
+		part = packets & pfq_packets_upto(m->program->sweep_len) << m->first;
+		firsts = part & m->parsed.first_fragments;
+		if (unlikely(firsts))
+			part = part & ((firsts & -firsts) - 1) ?: firsts & -firsts;
+		packets ^= part;
+		passed |= sweep(m, part);
+	} while (packets);
+	return passed;
 }

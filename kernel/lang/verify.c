@@ -4,10 +4,12 @@
  * only known instructions, arguments within their types and forward jumps, and
  * the interpreter checks none of that again.
  */
-#include "verify.h"
+#include "lang/verify.h"
 
-#include "bpf.h"
-#include "hash.h"
+#include <linux/filter.h>
+
+#include "lang/ops/machine.h"
+#include "lang/packet/bpf.h"
 
 static int verify_layout(const struct pfq_code *code, size_t size, struct pfq_error *err)
 {
@@ -231,6 +233,71 @@ static int verify_maps(const struct pfq_verified *program, struct pfq_error *err
 	return 0;
 }
 
+/* A function that is not listed here is taken to read the headers of one layer. */
+static enum pfq_depth depth_of(const struct pfq_insn *insn)
+{
+	switch (insn->op) {
+	case PFQ_OP_enter:
+	case PFQ_OP_is_tunnel:
+	case PFQ_OP_steer_gtp_usr:
+		return PFQ_DEPTH_TUNNELS;
+	case PFQ_OP_unit:
+	case PFQ_OP_broadcast:
+	case PFQ_OP_kernel:
+	case PFQ_OP_forward:
+	case PFQ_OP_link:
+	case PFQ_OP_snap:
+	case PFQ_OP_matches:
+	case PFQ_OP_steer_rrobin:
+	case PFQ_OP_steer_rx_queue:
+		return PFQ_DEPTH_NONE;
+	default:
+		return PFQ_DEPTH_OUTER;
+	}
+}
+
+static void note_needs(struct pfq_verified *program, const struct pfq_insn *insn)
+{
+	if (depth_of(insn) > program->depth)
+		program->depth = depth_of(insn);
+	if (pfq_op_signature(insn->op)->arg[0] == PFQ_T_SLOT && insn->arg[0] >= program->nr_slots)
+		program->nr_slots = insn->arg[0] + 1;
+	program->uses_host |= insn->op == PFQ_OP_kernel;
+	program->sets_class |= insn->op == PFQ_OP_class_;
+	program->keeps |= insn->op == PFQ_OP_compare_kept;
+	program->dedups += insn->op == PFQ_OP_is_new;
+}
+
+/*
+ * The range takes in all the instructions that share state with another. Each map is a state,
+ * and the log and the plug-ins together are one more.
+ */
+static void find_ordered_range(struct pfq_verified *program)
+{
+	u32 first_use[PFQ_MAX_MAPS + 1], from = U32_MAX, pc;
+
+	memset(first_use, 0xff, sizeof(first_use));
+	for (pc = 0; pc < program->nr_insns; pc++) {
+		const struct pfq_insn *insn = &program->insns[pc];
+		u32 *first = &first_use[PFQ_MAX_MAPS];
+
+		if (!pfq_insn_has_state(insn))
+			continue;
+		if (pfq_insn_uses_map(insn)) {
+			const struct pfq_map_spec *spec = pfq_datum_at(program, insn->arg[0]);
+
+			first = &first_use[spec->index];
+		}
+		if (*first == U32_MAX) {
+			*first = pc;
+			continue;
+		}
+		from = min(from, *first);
+		program->ordered_from = from;
+		program->ordered_len = pc + 1 - from;
+	}
+}
+
 static u64 identity_of(const struct pfq_verified *program)
 {
 	const u8 *at = (const u8 *)program->insns;
@@ -259,9 +326,8 @@ int pfq_verify(const struct pfq_code *code, size_t size, struct pfq_verified *ou
 		ret = verify_insn(out, pc, err);
 		if (ret)
 			return ret;
-		out->uses_host |= out->insns[pc].op == PFQ_OP_kernel;
+		note_needs(out, &out->insns[pc]);
 		enters += out->insns[pc].op == PFQ_OP_enter;
-		out->dedups += out->insns[pc].op == PFQ_OP_is_new;
 	}
 	if (out->dedups > PFQ_MAX_DEDUPS)
 		return pfq_refuse(err, -E2BIG, "the program uses dedup over %u times",
@@ -273,10 +339,8 @@ int pfq_verify(const struct pfq_code *code, size_t size, struct pfq_verified *ou
 	if (ret)
 		return ret;
 	out->identity = identity_of(out);
-	pfq_shortcut_find(&out->shortcut, out->insns);
-	pfq_fused_find(out);
-	if (out->insns->op == PFQ_OP_link && out->insns->on_true == PFQ_EXIT_PASS)
-		out->only_link = pfq_datum_at(out, out->insns->arg[0]);
+	out->sweep_len = min(PFQ_BATCH_MAX, PFQ_MAX_SAVED / (out->nr_slots ?: 1));
+	find_ordered_range(out);
 	return 0;
 }
 

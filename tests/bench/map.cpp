@@ -13,6 +13,7 @@ using namespace frames;
 namespace {
 
 constexpr std::size_t batch = 64, few = 1000, many = 2'000'000, capacity = 4 << 20;
+constexpr std::size_t source_offset = 26;
 
 std::string counter(std::size_t entries)
 {
@@ -34,7 +35,7 @@ public:
 		for (Bytes &frame : bytes_) {
 			const std::uint32_t source = htobe32(0x0b000000 + next_flow());
 
-			std::memcpy(&frame[PFQ_PLAIN_SRC], &source, sizeof(source));
+			std::memcpy(&frame[source_offset], &source, sizeof(source));
 		}
 		return frames_;
 	}
@@ -68,25 +69,19 @@ double best_nanoseconds(std::size_t steps, auto run)
 }
 
 // Each packet is of a flow chosen at random, which leaves the caches nothing to keep.
-double per_packet(std::size_t flows, bool fused)
+double per_packet(std::size_t flows)
 {
 	OfflineGroup group(counter(capacity), 1);
 	std::uint64_t state = 0;
 	std::uint32_t next = 0;
+	OfflineEngine engine;
 	Traffic traffic;
 
 	while (next < flows)
-		group.judge_fused(traffic.of([&] { return next++ % flows; }));
+		group.run_on(engine, traffic.of([&] { return next++ % flows; }));
 	return best_nanoseconds(many, [&] {
-		for (std::size_t sent = 0; sent < many; sent += batch) {
-			const auto frames = traffic.of([&] { return any_of(flows, state); });
-
-			if (fused)
-				group.judge_fused(frames);
-			else
-				for (const pfq_frame &frame : frames)
-					group.judge(frame);
-		}
+		for (std::size_t sent = 0; sent < many; sent += batch)
+			group.run_on(engine, traffic.of([&] { return any_of(flows, state); }));
 	});
 }
 
@@ -95,24 +90,26 @@ double bare_misses(std::size_t flows)
 {
 	OfflineGroup group(counter(capacity), 1);
 	const pfq_map &map = *group.maps()[0]->get();
-	std::array<std::pair<pfq_bucket *, std::size_t>, batch> spots{};
+	std::array<std::pair<pfq_bucket *, std::size_t>, batch> slots{};
 	std::uint64_t state = 0;
 
 	memset(map.left, 0, pfq_map_size(&map.spec));
 	return best_nanoseconds(many, [&] {
 		for (std::size_t sent = 0; sent < many; sent += batch) {
-			for (auto &[bucket, way] : spots) {
+			for (auto &[bucket, way] : slots) {
 				const std::uint64_t flow = any_of(flows, state);
-				const pfq_places places = pfq_map_places(&map, flow, 0, 0);
+				pfq_map_request
+					request; // NOLINT(cppcoreguidelines-pro-type-member-init)
 
-				__builtin_prefetch(places.bucket[0]);
-				__builtin_prefetch(places.bucket[1]);
-				bucket = places.bucket[flow % 2];
+				request.flow.addrs = flow;
+				request.flow.upper = 0;
+				pfq_map_locate(&map, &request);
+				bucket = request.bucket[flow % 2];
 				way = flow / 2 % 4;
 			}
-			for (const auto &[bucket, way] : spots)
+			for (const auto &[bucket, way] : slots)
 				__builtin_prefetch(&bucket->cell[way + bucket->tags].value);
-			for (const auto &[bucket, way] : spots)
+			for (const auto &[bucket, way] : slots)
 				bucket->deadline[way] = ++bucket->cell[way].value;
 		}
 	});
@@ -130,12 +127,13 @@ void report_evictions()
 	constexpr std::size_t entries = 1 << 20;
 	OfflineGroup group(counter(entries), 1);
 	std::uint32_t next = 0;
+	OfflineEngine engine;
 	Traffic traffic;
 
 	std::printf("\n%-44s %7s\n", "Flows, of a capacity of 1,048,576", "Evicted");
 	for (const unsigned percent : { 50, 60, 70, 80, 90, 100 }) {
 		while (next < entries * percent / 100)
-			group.judge_fused(traffic.of([&] { return next++; }));
+			group.run_on(engine, traffic.of([&] { return next++; }));
 		std::printf("%3u%% %47llu\n", percent, group.maps()[0]->stats(0).evicted);
 	}
 	std::printf("%-44s %7.1f\n\n", "Bytes for each entry",
@@ -148,9 +146,7 @@ int main()
 try {
 	std::printf("%-44s %7s %9s %7s\n", "Native ns per packet, by flows", "1,000", "2,000,000",
 		    "Speed");
-	report_speed("Counter, a batch at a time",
-		     [](auto flows) { return per_packet(flows, true); });
-	report_speed("Counter, interpreted", [](auto flows) { return per_packet(flows, false); });
+	report_speed("Counter", per_packet);
 	report_speed("Its three cache lines, and no other work", bare_misses);
 	report_evictions();
 	return 0;

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # shellcheck shell=bash
 #
-# What a receiver on $NEAR costs for each packet that pktgen sends from $FAR. Its NAPI runs in
-# threads, and every task's run time is counted but the sender's and this script's. The caller
-# defines use_driver, settle, $PACKETS, $WARM_UP and $STRAYS: how many other frames may come.
+# What a receiver on $NEAR costs for each packet that is sent from $FAR. Its NAPI runs in threads,
+# and every task's run time is counted but the sender's, its NIC's and this script's. The caller defines
+# use_driver, settle, $PACKETS, $WARM_UP and $UNRELATED: how many other frames may come.
+#
+# A kind of traffic is a frame size, which pktgen sends, or the name of a capture in $TRACES.
 
 readonly FLOWS=10000 SAMPLE_PERIOD=20011 DID_NOT_START=3
 failed=0
-declare -A at_60 kernel_at_60 at_1514
+declare -A costs # by ROW/TRAFFIC
 
 pktgen() { echo "$2" >"/proc/net/pktgen/$1"; }
 
@@ -32,7 +34,7 @@ send() {
 
 # replay COUNT. Its process comes and goes between two snapshots, so it is not counted.
 replay() {
-	pfq gen -i "$FAR" -r "$WORK/mixed.pcap" --loop 0 -n "$1" >/dev/null 2>&1
+	pfq-gen -i "$FAR" -r "$TRACES/$traffic.pcap" ${rewriting:+--rewrite} --loop 0 -n "$1" >/dev/null 2>&1
 	sleep 0.3
 }
 
@@ -56,7 +58,7 @@ await_word() {
 	done
 }
 
-# snapshot ARRAY: the run time of each task that counts, using no other process. Fills is_kernel too.
+# snapshot ARRAY: the run time of each task that counts, using no other process.
 # shellcheck disable=SC2034 # it fills the caller's array
 snapshot() {
 	local -n times=$1
@@ -64,10 +66,9 @@ snapshot() {
 
 	for task in /proc/[0-9]*/task/*; do
 		read -r name <"$task/comm" || continue
-		[[ $name != kpktgend_* && $task != /proc/$$/* ]] || continue
+		[[ $name != kpktgend_* && $name != napi/igb-f* && $task != /proc/$$/* ]] || continue
 		read -r time _ <"$task/schedstat" || continue # it has just ended
 		times[${task##*/}]=$time
-		[ -e "$task/exe" ] && is_kernel[${task##*/}]=0 || is_kernel[${task##*/}]=1
 	done 2>/dev/null
 }
 
@@ -75,7 +76,7 @@ snapshot() {
 profile() {
 	extra=$((3 * PACKETS))
 	perf record -q -a -e cpu-clock -c $SAMPLE_PERIOD -o "$WORK/perf.data" --no-buildid -- \
-		bash -c "$(declare -p FAR; declare -f pktgen send pktgen_from_igb); \"\$@\" >/dev/null" - "${@:2}"
+		bash -c "$(declare -p FAR; echo "TRACES=${TRACES:-} traffic=${traffic:-}"; echo "rewriting=${rewriting:-}"; declare -f pktgen send replay pktgen_from_igb); \"\$@\" >/dev/null" - "${@:2}"
 	perf script -i "$WORK/perf.data" -F comm,ip,sym 2>/dev/null |
 		awk -v each="$SAMPLE_PERIOD" -v packets=$extra -v excluded="$1" '
 			$1 !~ excluded { cost[$NF] += each / packets }
@@ -84,7 +85,6 @@ profile() {
 }
 
 frames_at() { cat "/sys/class/net/$1/statistics/rx_packets"; }
-pool_counts() { awk 'NR > 1 { hits += $3; all += $3 + $4 } END { print hits, all }' /proc/net/pfq/cpus; }
 
 # several COUNT COMMAND...: that many readers as one, whose packets are added up.
 several() {
@@ -101,12 +101,24 @@ several() {
 	rm "$WORK"/{out,err}-*
 }
 
-# measure SIZE [COMMAND]...: sets $cost, $kernel_cost and $pool. $sender stands in for send.
-measure() {
-	local -a before=() after=() is_kernel=()
-	local reader='' extra=0 total=0 kernel=0 task spent sent arrived hits all hits_before all_before
+# The first number of the reader's last line or, if its program may drop, all that its group saw.
+packets_read() {
+	tail -n 1 "$WORK/out" | if [ -n "${dropping:-}" ]; then
+		sed -nE 's/^\{[^{]*"lost":0,.*"seen":([0-9]+).*/\1/p'
+	else
+		cut -d, -f1 | tr -cd 0-9
+	fi
+}
 
-	[ "$1" = mixed ] || pktgen "$FAR" "pkt_size $1"
+# measure TRAFFIC [COMMAND]...: sets $cost.
+measure() {
+	local -a before=() after=()
+	local reader='' extra=0 total=0 traffic=$1 sender=replay task sent arrived
+
+	if [[ $traffic == [0-9]* ]]; then
+		pktgen "$FAR" "pkt_size $traffic"
+		sender=send
+	fi
 	: >"$WORK/out"
 	if [ $# -gt 1 ]; then
 		"${@:2}" >"$WORK/out" 2>"$WORK/err" &
@@ -115,46 +127,38 @@ measure() {
 	fi
 	settle
 	arrived=$((-$(frames_at "$NEAR")))
-	${sender:-send} $WARM_UP
-	read -r hits_before all_before < <(pool_counts)
+	$sender $WARM_UP
 
 	snapshot before
-	${sender:-send} "$PACKETS"
+	$sender "$PACKETS"
 	snapshot after
 
-	read -r hits all < <(pool_counts)
-	[ -z "${profiling:-}" ] || profile '^(kpktgend|swapper|perf|bash$)' send $((3 * PACKETS))
+	[ -z "${profiling:-}" ] || profile '^(kpktgend|napi/igb-f|swapper|perf|bash$|pfq-gen)' $sender $((3 * PACKETS))
 	arrived=$((arrived + $(frames_at "$NEAR")))
 	if [ -n "$reader" ]; then
 		kill $reader
 		wait $reader
 		rm "$WORK/err"
 	fi
-	[ ! -s "$WORK/out" ] || arrived=$(tail -n 1 "$WORK/out" | cut -d, -f1 | tr -cd 0-9)
+	[ ! -s "$WORK/out" ] || arrived=$(packets_read)
 
 	for task in "${!after[@]}"; do
-		spent=$((after[task] - ${before[task]:-0}))
-		total=$((total + spent)) kernel=$((kernel + spent * is_kernel[task]))
+		total=$((total + after[task] - ${before[task]:-0}))
 	done
-	cost=$(((total + PACKETS / 2) / PACKETS)) kernel_cost=$(((kernel + PACKETS / 2) / PACKETS))
-	pool=$(awk -v hits=$((hits - hits_before)) -v all=$((all - all_before)) \
-		'BEGIN { if (all) printf "%.2f%%", 100 * hits / all }')
+	cost=$(((total + PACKETS / 2) / PACKETS))
 	sent=$((WARM_UP + PACKETS + extra))
-	if ((arrived < sent || arrived > sent + STRAYS)); then
+	if ((arrived < sent || arrived > sent + UNRELATED)); then
 		cost="ERROR: $arrived of $sent arrived"
 		failed=1
 	fi
 }
 
-print_heading() {
-	local size
-
-	printf '%-44s' Receiver
-	for size in $ALL_SIZES; do
-		[ "$size" = mixed ] && printf ' %7s' Mixed || printf ' %7s' "$size B"
-		[ "$size" != 60 ] || printf ' %7s' Kernel
-	done
-	printf ' %10s\n' 'From pool'
+# table TITLE TRAFFIC...: the rows that follow have those columns.
+table() {
+	columns=("${@:2}")
+	printf '\n%-34s' "$1"
+	printf ' %7s' "${columns[@]}"
+	echo
 }
 
 # The mark is a file, since a row may run in a subshell.
@@ -166,26 +170,24 @@ check_choice() {
 	exit 1
 }
 
-# row NAME DRIVER SIZES [COMMAND]...
-# shellcheck disable=SC2004,SC2034 # the caller reads the associative arrays
+# row NAME DRIVER [COMMAND]...: a cell is measured if NAME/TRAFFIC is chosen.
+# shellcheck disable=SC2004,SC2034 # the caller reads the associative array
 row() {
-	local size pool_at_60
+	local column chosen=()
 
-	is_chosen "$1" || return 0
+	for column in "${columns[@]}"; do
+		! is_chosen "$1/$column" || chosen+=("$column")
+	done
+	[ ${#chosen[@]} -gt 0 ] || return 0
 	# shellcheck disable=SC2086 # the build, then parameters
 	use_driver $2
-	printf '%-44s' "$1"
-	for size in $ALL_SIZES; do
+	printf '%-34s' "$1"
+	for column in "${columns[@]}"; do
 		cost=
-		if [[ " $3 " == *" $size "* ]]; then
-			sender=$([ "$size" != mixed ] || echo replay) measure "$size" "${@:4}"
-		fi
+		[[ " ${chosen[*]} " != *" $column "* ]] || measure "$column" "${@:3}"
+		costs[$1/$column]=$cost
 		printf ' %7s' "$cost"
-		case $size in
-		60) at_60[$1]=$cost kernel_at_60[$1]=$kernel_cost pool_at_60=$pool && printf ' %7s' "$kernel_cost" ;;
-		1514) at_1514[$1]=$cost ;;
-		esac
+		[[ -z $cost || -z ${profiling:-} ]] || printf '\n%s\n' "$(<"$WORK/profile")"
 	done
-	printf ' %10s\n' "$pool_at_60"
-	[ -z "${profiling:-}" ] || cat "$WORK/profile"
+	echo
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// queue-bench: the module's queue protocol and steer_flow on one real core, and libpfq's side of
+// queue-bench: the module's engine, with steer_flow, on one real core, and libpfq's side of
 // the queue on another. It sees the cache misses and contended atomics that counting cannot.
-#include <pfq/pfq.hpp>
-
 #include <atomic>
 #include <chrono>
 #include <cstdio>
@@ -11,16 +9,13 @@
 #include "engine/offline_group.hpp"
 #include "network.hpp"
 
-extern "C" {
-#include "lib/swap.h"
-#include "ring.h"
-}
-
 using namespace frames;
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 namespace {
+
+constexpr std::size_t source_offset = 26;
 
 struct Load {
 	std::size_t frame_size = 60, batch = 64, flows = 10000, queue_size = 8 << 20;
@@ -34,11 +29,15 @@ struct Rates {
 
 class Trial {
 public:
-	explicit Trial(const Load &load) : load_(load), memory_(load.queue_size / 8)
+	explicit Trial(const Load &load)
+		: load_(load),
+		  bytes_(load.batch, ether(ip("10.0.0.1", "10.0.0.2",
+					      udp(1, 2, payload(load.frame_size - 42)))))
 	{
-		pfq_ring_init(&ring_, memory_.data(), load.queue_size);
-		frame_ =
-			ether(ip("10.0.0.1", "10.0.0.2", udp(1, 2, payload(load.frame_size - 42))));
+		group_.set_socket(0, socket_);
+		group_.set_member(0);
+		for (const Bytes &frame : bytes_)
+			frames_.push_back(pfq_flat_frame(frame.data(), frame.size(), frame.size()));
 	}
 
 	Rates run()
@@ -67,30 +66,14 @@ public:
 private:
 	static constexpr Seconds warm_up{ 0.05 }, length{ 0.25 };
 
-	// As in the module, every packet is steered before the queue says whether it has room.
 	void write(std::uint64_t first)
 	{
-		const auto len = static_cast<std::uint32_t>(frame_.size());
-		const std::size_t each = (sizeof(pfq_packet) + len + 7) / 8 * 8;
-		const pfq_packet header{ .caplen = len, .len = len, .header_len = sizeof(header) };
-		pfq_claim claim{};
+		for (Bytes &frame : bytes_) {
+			const auto flow = static_cast<std::uint32_t>(first++ % load_.flows);
 
-		for (std::size_t i = 0; i < load_.batch; i++) {
-			const auto flow = static_cast<std::uint32_t>((first + i) % load_.flows);
-
-			memcpy(&frame_[PFQ_PLAIN_SRC], &flow, sizeof(flow));
-			group_.judge(pfq_flat_frame(frame_.data(), len, len));
+			memcpy(&frame[source_offset], &flow, sizeof(flow));
 		}
-		if (!pfq_ring_claim(&ring_, each * load_.batch, &claim))
-			return;
-
-		const std::size_t count = std::min<std::size_t>(load_.batch, claim.room / each);
-
-		for (std::size_t i = 0; i < count; i++) {
-			memcpy(claim.start + i * each, &header, sizeof(header));
-			memcpy(claim.start + i * each + sizeof(header), frame_.data(), len);
-		}
-		pfq_ring_commit(&ring_, &claim, count * each, count);
+		group_.run_on(engine_, frames_);
 	}
 
 	void read(const std::stop_token &stop)
@@ -100,13 +83,13 @@ private:
 
 		pin_to_cpu(1);
 		while (!stop.stop_requested()) {
-			pfq_batch packets{};
-			const int got = pfq_swap(ring_.control, load_.queue_size, &packets);
+			const pfq::batch packets = socket_->read();
 
-			if (got == 0) // as if asleep: spinning would fight the writer for the word
+			if (packets.size() ==
+			    0) // as if asleep: spinning would fight the writer for the word
 				std::this_thread::yield();
-			for (const pfq::packet packet : pfq::batch(packets, got)) {
-				sum += packet.data()[PFQ_PLAIN_SRC];
+			for (const pfq::packet packet : packets) {
+				sum += packet.data()[source_offset];
 				for (unsigned i = 0; i < load_.work; i++)
 					sum = pfq_fold(sum, 0x9e3779b97f4a7c15);
 				if (++count % 256 == 0)
@@ -117,9 +100,11 @@ private:
 	}
 
 	Load load_;
-	std::vector<std::uint64_t> memory_;
-	pfq_ring ring_{};
-	Bytes frame_;
+	std::vector<Bytes> bytes_;
+	std::vector<pfq_frame> frames_;
+	std::shared_ptr<OfflineSocket> socket_ =
+		std::make_shared<OfflineSocket>(load_.queue_size / 2);
+	OfflineEngine engine_;
 	OfflineGroup group_{ "steer_flow", 1 };
 	alignas(128) std::atomic<std::uint64_t> read_ = 0;
 	std::atomic<std::uint64_t> sum_ = 0; // so that the reader's work is not optimised away

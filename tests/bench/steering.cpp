@@ -8,6 +8,7 @@
 #include "engine/offline_group.hpp"
 #include "frames.hpp"
 #include "shell.hpp"
+#include "traffic.hpp"
 
 using namespace frames;
 
@@ -27,16 +28,16 @@ std::vector<Bytes> regular_flows()
 	return all;
 }
 
-std::vector<unsigned> seats_of(OfflineGroup &group, const std::vector<Bytes> &all)
+std::vector<unsigned> members_of(OfflineGroup &group, const std::vector<Bytes> &all)
 {
-	std::vector<unsigned> seats(all.size());
+	std::vector<unsigned> members(all.size());
 
-	std::ranges::transform(all, seats.begin(),
-			       [&](const Bytes &frame) { return group.run(frame).seats.at(0); });
-	return seats;
+	std::ranges::transform(all, members.begin(),
+			       [&](const Bytes &frame) { return group.run(frame).members.at(0); });
+	return members;
 }
 
-// Of the flows that were not on the excepted seat.
+// Of the flows that were not on the excepted member.
 unsigned moved(const std::vector<unsigned> &before, const std::vector<unsigned> &after,
 	       unsigned except)
 {
@@ -57,17 +58,17 @@ bool report_steering(const std::vector<Bytes> &all)
 		OfflineGroup group("steer_flow", key);
 		const unsigned leaver = key % workers;
 
-		for (unsigned seat = 0; seat < workers; seat++)
-			group.seat(seat);
-		const std::vector<unsigned> before = seats_of(group, all);
+		for (unsigned member = 0; member < workers; member++)
+			group.set_member(member);
+		const std::vector<unsigned> before = members_of(group, all);
 
-		for (unsigned seat = 0; seat < workers; seat++)
-			busiest = std::max(busiest, std::ranges::count(before, seat));
-		group.seat(leaver, 0);
-		on_leave = std::max(on_leave, moved(before, seats_of(group, all), leaver));
-		group.seat(leaver);
-		group.seat(workers);
-		on_join = std::max(on_join, moved(before, seats_of(group, all), PFQ_MAX_MEMBERS));
+		for (unsigned member = 0; member < workers; member++)
+			busiest = std::max(busiest, std::ranges::count(before, member));
+		group.set_member(leaver, 0);
+		on_leave = std::max(on_leave, moved(before, members_of(group, all), leaver));
+		group.set_member(leaver);
+		group.set_member(workers);
+		on_join = std::max(on_join, moved(before, members_of(group, all), PFQ_MAX_MEMBERS));
 	}
 
 	const double excess = 100.0 * static_cast<double>(busiest) * workers / flows - 100;
@@ -81,20 +82,27 @@ bool report_steering(const std::vector<Bytes> &all)
 	return excess <= 10 && on_leave == 0 && on_join <= flows * 13 / 100;
 }
 
-// The best of several rounds, since anything else on the machine only adds time.
+// The group has no member, so nothing is delivered. The best of several rounds, since anything else
+// on the machine only adds time.
 double nanoseconds(const std::string &program, const std::vector<Bytes> &all)
 {
 	OfflineGroup group(program, 1);
+	OfflineEngine engine;
+	std::vector<pfq_frame> views;
 	const std::size_t laps = 200000 / all.size();
 	double best = 1e9;
 
+	views.reserve(all.size());
+	for (const Bytes &frame : all)
+		views.push_back(pfq_flat_frame(frame.data(), frame.size(), frame.size()));
 	for (int round = 0; round < 7; round++) {
 		const auto start = std::chrono::steady_clock::now();
 
 		for (std::size_t lap = 0; lap < laps; lap++)
-			for (const Bytes &frame : all)
-				group.judge(
-					pfq_flat_frame(frame.data(), frame.size(), frame.size()));
+			for (std::size_t at = 0; at < views.size(); at += PFQ_BATCH_MAX)
+				group.run_on(engine, { &views[at],
+						       std::min<std::size_t>(PFQ_BATCH_MAX,
+									     views.size() - at) });
 
 		const std::chrono::duration<double, std::nano> took =
 			std::chrono::steady_clock::now() - start;
@@ -110,13 +118,15 @@ int main(int argc, char **argv)
 try {
 	const std::vector<Bytes> plain = regular_flows();
 	const std::vector<Bytes> mixed = mixed_traffic();
+	const std::vector<Bytes> blend = bench_traffic().front().frames;
 	const bool sound = report_steering(plain);
 	const auto report = [&](const std::string &name, const std::string &program) {
-		std::printf("%-44s %7.1f %7.1f\n", name.c_str(), nanoseconds(program, plain),
-			    nanoseconds(program, mixed));
+		std::printf("%-44s %7.1f %7.1f %7.1f\n", name.c_str(), nanoseconds(program, blend),
+			    nanoseconds(program, plain), nanoseconds(program, mixed));
 	};
 
-	std::printf("%-44s %7s %7s\n", "Native ns per packet, parser and program", "TCP", "Mixed");
+	std::printf("%-44s %7s %7s %7s\n", "Native ns per packet, parser and program", "Blend",
+		    "TCP", "Mixed");
 	for (const char *program : { "steer_flow", "inner steer_flow" })
 		report(program, program);
 	for (const std::filesystem::path file : std::span(argv + 1, argc - 1))

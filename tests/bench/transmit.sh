@@ -51,8 +51,6 @@ prepare_cable() {
 }
 
 print_row() {
-	# shellcheck disable=SC2004,SC2034 # the caller's associative array
-	at_60[$1]=$cost
 	printf '%-44s %7s\n' "$1" "$cost"
 	[ -z "${profiling:-}" ] || cat /run/tmp/profile
 }

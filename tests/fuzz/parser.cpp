@@ -37,9 +37,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size
 	std::copy_n(data, head_len, std::copy_n(data, size, memory.begin()));
 
 	pfq_frame frame = pfq_flat_frame(memory.data() + size, size, size);
+	pfq_flat_owner owner{ memory.data() };
 
 	frame.head_len = head_len;
-	frame.shift = -static_cast<s32>(size);
+	frame.owner = &owner;
 	if (whole.run(std::span(data, size)).verdict.labels.hash !=
 		    split.run(frame).verdict.labels.hash ||
 	    !std::ranges::equal(whole.counters().counters, split.counters().counters))

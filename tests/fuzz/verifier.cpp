@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// Whatever the verifier accepts runs safely on any frame.
+// Whatever the verifier accepts runs safely on any batch.
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include <deque>
-
 #include "engine/offline_group.hpp"
-
-extern "C" {
-#include "lang/route.h"
-}
 
 namespace {
 
@@ -34,33 +28,39 @@ pfq_insn instruction(FuzzedDataProvider &input, std::size_t pc)
 	return insn;
 }
 
+std::optional<OfflineGroup> load(const std::vector<std::uint8_t> &code)
+{
+	auto *copy = static_cast<pfq_code *>(malloc(code.size()));
+
+	std::ranges::copy(code, reinterpret_cast<std::uint8_t *>(copy));
+	try {
+		return OfflineGroup(CheckedProgram({ copy, static_cast<u32>(code.size()) }), 1, 7);
+	} catch (const std::runtime_error &) {
+		return std::nullopt;
+	}
+}
+
+// The batch has the frame several times, cut to other lengths, so that its packets part ways.
 void verify_and_run(const std::vector<std::uint8_t> &code, const std::vector<std::uint8_t> &bytes)
 {
-	static pfq_shared shared;
-	static pfq_machine machine;
-	static pfq_roster roster;
-	const pfq_frame frame = pfq_flat_frame(bytes.data(), bytes.size(), bytes.size());
-	pfq_verified program{};
-	pfq_local local{};
-	pfq_error error{};
-	u64 chosen[PFQ_MAX_MEMBERS / 64];
+	static const std::array sockets{ std::make_shared<OfflineSocket>(4096),
+					 std::make_shared<OfflineSocket>(4096) };
+	std::optional<OfflineGroup> group = load(code);
+	std::vector<pfq_frame> frames;
 
-	if (pfq_verify(reinterpret_cast<const pfq_code *>(code.data()), code.size(), &program,
-		       &error) < 0 ||
-	    std::ranges::count(program.imports, nullptr) != PFQ_MAX_IMPORTS)
+	if (!group)
 		return;
-
-	const pfq_context context{ &program, &shared, &local, bytes.size() };
-	std::deque<OfflineMap> maps;
-
-	for (unsigned i = 0; i < program.nr_maps; i++)
-		program.maps[i] = maps.emplace_back(*program.specs[i], 1).get();
-	pfq_parser_start(&machine.parser, &frame);
-	pfq_verdict_start(&machine.verdict, 7);
-	pfq_run(&machine, &context);
-	pfq_route_seats(&machine.verdict, &roster, 3, &local, chosen);
-	if (machine.verdict.labels.group != 7 || machine.verdict.labels.class_id >= PFQ_CLASSES)
-		abort();
+	for (unsigned index = 0; index < sockets.size(); index++)
+		group->set_socket(index, sockets[index]);
+	for (const std::size_t part : { 1, 2, 1, 4, 64 })
+		frames.push_back(pfq_flat_frame(bytes.data(), bytes.size() / part, bytes.size()));
+	group->set_member(0);
+	group->set_member(1);
+	group->set_time(bytes.size());
+	for (const OfflineGroup::Outcome &outcome : group->run(frames))
+		if (outcome.verdict.labels.group != 7 ||
+		    outcome.verdict.labels.class_id >= PFQ_CLASSES)
+			abort();
 }
 
 } // namespace

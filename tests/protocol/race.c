@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "ring.h"
+#include "base/ring.h"
 #include "swap.h"
 
 #define WRITERS 2

@@ -7,10 +7,9 @@
 
 extern "C" {
 #include "engine/flat_frame.h"
+#include "lang/packet/bpf.h"
 
 // Not by its header, whose macros libpcap also defines.
-int pfq_bpf_verify(const sock_filter *insns, u32 len, pfq_error *err);
-u32 pfq_bpf_run(const sock_filter *insn, const pfq_frame *frame);
 }
 
 using testing::HasSubstr;
@@ -79,12 +78,17 @@ TEST(Bpf, RandomFiltersGiveWhatLibpcapGivesOnWholeAndSplitFrames)
 
 	for (int i = 0; i < 20000; i++) {
 		const std::vector<bpf_insn> insns = random_filter(random);
-		pfq_frame frame = pfq_flat_frame(bytes.data(), bytes.size(), 1000);
+		pfq_desc desc{ pfq_flat_frame(bytes.data(), bytes.size(), 1000) };
+		pfq_frame &frame = desc.frame;
+		pfq_flat_owner owner{ bytes.data() };
+		pfq_bpf_cuts cuts{};
 		const u32 expected =
 			bpf_filter(insns.data(), bytes.data(), frame.len, frame.caplen);
 
 		frame.head_len = random() % 34;
-		ASSERT_EQ(pfq_bpf_run(as_kernel(insns), &frame), expected) << "filter " << i;
+		frame.owner = &owner;
+		ASSERT_EQ(pfq_bpf_run(as_kernel(insns), &desc, 1, &cuts), expected != 0 ? 1U : 0U);
+		ASSERT_EQ(cuts.keep[0], expected < frame.caplen ? expected : 0) << "filter " << i;
 		accepted += expected != 0 ? 1 : 0;
 	}
 	EXPECT_GT(accepted, 2000U);

@@ -205,7 +205,7 @@ const std::tuple<std::string, Bytes, Bytes> doubles[] = {
 	  subscriber("10.0.0.3", "10.0.0.1") },
 };
 
-// What becomes of the frame in a group with seats 0 to 2 in class 0, and 3 and 4 in classes 1
+// What becomes of the frame in a group with members 0 to 2 in class 0, and 3 and 4 in classes 1
 // and 2.
 const std::tuple<std::string, Bytes, std::string> controls[] = {
 	{ "unit", web4, "0 1 2" },
@@ -262,8 +262,8 @@ OfflineGroup group_of(const std::string &program)
 {
 	OfflineGroup group(program, 1);
 
-	for (unsigned seat = 0; seat < 5; seat++)
-		group.seat(seat, 1, seat < 3 ? 1 : 6);
+	for (unsigned member = 0; member < 5; member++)
+		group.set_member(member, 1, member < 3 ? 1 : 6);
 	return group;
 }
 
@@ -274,15 +274,15 @@ std::string describe(OfflineGroup &group, const Bytes &frame)
 	const pfq_verdict &verdict = outcome.verdict;
 	std::string text = outcome.passed ? "" : " drop";
 
-	for (const unsigned seat : outcome.seats)
-		text += " " + std::to_string(seat);
-	text += verdict.to_host ? " kernel" : "";
+	for (const unsigned member : outcome.members)
+		text += " " + std::to_string(member);
+	text += outcome.to_host ? " kernel" : "";
 	for (unsigned i = program.forwards; i-- > 0;)
-		if ((verdict.destinations >> i & 1) != 0)
+		if ((outcome.destinations >> i & 1) != 0)
 			text += std::string(" to ") + program.destinations[i]->device;
 	text += verdict.labels.mark != 0 ? " mark " + std::to_string(verdict.labels.mark) : "";
 	text += verdict.labels.state != 0 ? " state " + std::to_string(verdict.labels.state) : "";
-	text += verdict.not_snap != 0 ? " snap " + std::to_string(~verdict.not_snap) : "";
+	text += verdict.snap != U32_MAX ? " snap " + std::to_string(verdict.snap) : "";
 	return text.substr(text.empty() ? 0 : 1);
 }
 
@@ -337,15 +337,16 @@ TEST(Functions, SteeringKeepsTogetherWhatItSaysAndNoMore)
 TEST(Functions, DoubleSteeringGivesEachSideACopyAndNoSocketTwo)
 {
 	for (const auto &[text, a_to_b, c_to_a] : doubles) {
-		OfflineGroup group(text, 2); // about one key in 70 gives two of the sides one seat
+		OfflineGroup group(text,
+				   2); // about one key in 70 gives two of the sides one member
 
-		group.seat(0);
-		EXPECT_THAT(group.run(a_to_b).seats, ElementsAre(0)) << text;
-		for (unsigned seat = 1; seat < 200; seat++)
-			group.seat(seat);
+		group.set_member(0);
+		EXPECT_THAT(group.run(a_to_b).members, ElementsAre(0)) << text;
+		for (unsigned member = 1; member < 200; member++)
+			group.set_member(member);
 
-		const std::vector<unsigned> ab = group.run(a_to_b).seats;
-		const std::vector<unsigned> ac = group.run(c_to_a).seats;
+		const std::vector<unsigned> ab = group.run(a_to_b).members;
+		const std::vector<unsigned> ac = group.run(c_to_a).members;
 		std::vector<unsigned> shared;
 
 		std::ranges::set_intersection(ab, ac, std::back_inserter(shared));
@@ -378,8 +379,9 @@ TEST(Functions, SomeDependOnHowTheFrameCame)
 {
 	const auto run = [](const char *program, pfq_arrival arrival, const Bytes &bytes = web4) {
 		pfq_frame frame = pfq_flat_frame(bytes.data(), bytes.size(), bytes.size());
+		pfq_flat_owner owner{ bytes.data(), arrival };
 
-		frame.owner = &arrival;
+		frame.owner = &owner;
 		return group_of(program).run(frame);
 	};
 
@@ -387,8 +389,8 @@ TEST(Functions, SomeDependOnHowTheFrameCame)
 	EXPECT_FALSE(run("incoming_host", { .outgoing = true }).passed);
 	EXPECT_TRUE(run("outgoing >-> filter is_outgoing", { .outgoing = true }).passed);
 	EXPECT_FALSE(run("outgoing", { .for_host = true }).passed);
-	EXPECT_THAT(run("steer_rx_queue", { .queue = 128 }).seats, ElementsAre(2));
-	EXPECT_THAT(run("steer_rx_queue", { .queue = 1 }).seats, ElementsAre(1));
+	EXPECT_THAT(run("steer_rx_queue", { .queue = 128 }).members, ElementsAre(2));
+	EXPECT_THAT(run("steer_rx_queue", { .queue = 1 }).members, ElementsAre(1));
 	EXPECT_EQ(run("steer_rss", { 5 }).verdict.labels.hash,
 		  run("steer_rss", { 5 }, dns6).verdict.labels.hash);
 	EXPECT_NE(run("steer_rss", { 5 }).verdict.labels.hash,
@@ -405,8 +407,8 @@ TEST(Functions, TurnsAndNumbersFollowTheOrderOfJoining)
 		turns += describe(group, frame) + ",";
 	EXPECT_EQ(turns, "0,1,drop,2,0,");
 
-	numbered.seat(0, 0);
-	numbered.seat(0);
+	numbered.set_member(0, 0);
+	numbered.set_member(0);
 	EXPECT_EQ(describe(numbered, web4), "1");
 }
 

@@ -151,13 +151,15 @@ std::vector<std::uint64_t> behaviour(const std::string &program)
 	std::vector<std::uint64_t> seen;
 
 	for (const Bytes &frame : traffic) {
-		const auto [passed, v, seats] = group.run(frame);
+		const OfflineGroup::Outcome outcome = group.run(frame);
+		const pfq_verdict &v = outcome.verdict;
 
-		seen.insert(seen.end(), { passed, v.to_host, group.counters().counters[2] });
-		if (passed)
+		seen.insert(seen.end(),
+			    { outcome.passed, outcome.to_host, group.counters().counters[2] });
+		if (outcome.passed)
 			seen.insert(seen.end(),
 				    { v.route, v.labels.hash, v.other, v.labels.class_id,
-				      v.labels.mark, v.labels.state, v.not_snap });
+				      v.labels.mark, v.labels.state, v.snap });
 	}
 	return seen;
 }

@@ -27,11 +27,7 @@ pfq_map_spec spec(unsigned keys, unsigned capacity, unsigned idle_seconds)
 std::uint64_t update(OfflineMap &map, const pfq_map_key &key, pfq_map_op op, std::uint64_t operand,
 		     std::uint64_t now)
 {
-	pfq_flow flow{};
-
-	pfq_flow_import(&flow, &key);
-	pfq_flow_reduce(&flow, &map.get()->mask, map.get()->symmetric);
-	return pfq_map_update(map.get(), &flow, op, operand, now);
+	return pfq_map_update_key(map.get(), &key, op, operand, now);
 }
 
 pfq_map_key numbered_key(std::uint32_t number)
@@ -103,7 +99,9 @@ public:
 		if (op != PFQ_MAP_OP_PEEK)
 			entries[key] = { op == PFQ_MAP_OP_ADD ? old + operand : operand, now };
 		std::erase_if(entries, [](const auto &e) { return e.second.value == 0; });
-		return old;
+		if (op == PFQ_MAP_OP_ADD)
+			return old + operand;
+		return op == PFQ_MAP_OP_SET ? operand : old;
 	}
 
 	std::map<std::string, Entry> entries;
@@ -123,7 +121,7 @@ void compare_with_model(unsigned keys, unsigned capacity, std::mt19937 &random)
 		names.push_back(name_of(key, keys));
 	for (int step = 0; step < 400; step++) {
 		const std::size_t i = random() % pool.size();
-		const auto op = static_cast<pfq_map_op>(random() % 3);
+		const auto op = static_cast<pfq_map_op>(random() % 4);
 		const std::uint64_t operand =
 			std::array{ 0ULL, 1ULL, -1ULL, 1ULL << 63 }[random() % 4];
 
@@ -197,7 +195,7 @@ TEST(Map, HalfFullItEvictsNothingAndAnEntryTakesUnder64Bytes)
 
 	// The second wave takes the places of the first, which has expired.
 	for (std::uint32_t i = 0; i < capacity; i++)
-		update(map, numbered_key(i), PFQ_MAP_OP_SET, 1, i < capacity / 2 ? 0 : second + 1);
+		update(map, numbered_key(i), PFQ_MAP_OP_SWAP, 1, i < capacity / 2 ? 0 : second + 1);
 	EXPECT_EQ(map.stats(second + 1).entries, capacity / 2);
 	EXPECT_EQ(map.stats(second + 1).evicted, 0U);
 	EXPECT_LE(map.stats(0).memory, 64U * capacity);
@@ -222,7 +220,7 @@ TEST(Map, ThreadsThatCountAndOneThatCollectsLoseNothing)
 			       std::future_status::ready;
 		});
 		for (unsigned flow = 0; flow < flows; flow++)
-			total += update(map, numbered_key(flow), PFQ_MAP_OP_SET, 0, 0);
+			total += update(map, numbered_key(flow), PFQ_MAP_OP_SWAP, 0, 0);
 	}
 	EXPECT_EQ(total, 2 * rounds);
 	EXPECT_EQ(map.stats(0).entries + map.stats(0).evicted, 0U);
@@ -254,88 +252,6 @@ TEST(Map, AFramesKeyFindsTheEntryThatTheFrameMade)
 	EXPECT_GT(checked, 100U);
 	EXPECT_FALSE(pfq::frame_key(ether(arp())));
 	EXPECT_FALSE(pfq::frame_key({}));
-}
-
-std::vector<std::string> fusable_programs()
-{
-	std::vector<std::string> all{ "incr_fstate m", "ip >-> decr_fstate m >-> steer_flow",
-				      "steer_flow >-> add_fstate m frame_len",
-				      "incr_fstate m >-> drop", "first_packets 3 >-> steer_flow" };
-
-	for (const std::string relation : { "<", "<=", "==", "/=", ">=", ">" })
-		for (const char *bound : { " 0", " 2", " 0xffffffffffffffff" })
-			for (const char *choice : { "steer_flow else drop", "drop else unit" })
-				all.push_back("if get_fstate m " + relation + bound + " then " +
-					      choice);
-	return all;
-}
-
-// The map is small and its entries brief, so that a batch evicts what it has aimed at.
-void compare_with_interpreter(const std::string &program, const std::vector<Bytes> &plain,
-			      std::mt19937 &random)
-{
-	OfflineGroup fused(program, 1), interpreted(program, 1);
-
-	ASSERT_NE(fused.program().fused.passing, PFQ_UNKNOWN);
-	for (std::uint64_t now = 0; now < 3 * second; now += second / 2) {
-		const pfq_map_key preset = *pfq::frame_key(plain[random() % plain.size()]);
-		const std::uint64_t value = random() % 5 - 1;
-		std::vector<pfq_frame> batch;
-		std::uint64_t expected = 0;
-
-		for (OfflineGroup *group : { &fused, &interpreted }) {
-			group->set_time(now);
-			update(*group->maps()[0], preset, PFQ_MAP_OP_SET, value, now);
-		}
-		while (batch.size() < 64) {
-			const Bytes &frame = plain[random() % plain.size()];
-			const OfflineGroup::Outcome outcome = interpreted.run(frame);
-
-			ASSERT_TRUE(!outcome.passed ||
-				    (outcome.verdict.route == PFQ_ROUTE_HASH) ==
-					    (fused.program().fused.passing == PFQ_STEERS_FLOW));
-			expected |= std::uint64_t{ outcome.passed } << batch.size();
-			batch.push_back(pfq_flat_frame(frame.data(), frame.size(), frame.size()));
-		}
-		ASSERT_EQ(fused.judge_fused(batch), expected);
-		for (const Bytes &frame : plain)
-			ASSERT_EQ(update(*fused.maps()[0], *pfq::frame_key(frame), PFQ_MAP_OP_PEEK,
-					 0, now),
-				  update(*interpreted.maps()[0], *pfq::frame_key(frame),
-					 PFQ_MAP_OP_PEEK, 0, now));
-	}
-}
-
-TEST(Fused, AgreesWithTheInterpreter)
-{
-	std::mt19937 random(1);
-	std::vector<Bytes> plain;
-
-	for (const char *from : { "10.0.0.1", "10.0.0.2" })
-		for (const char *to : { "10.0.0.1", "10.0.0.2" })
-			for (const Layer &transport :
-			     { tcp(1, 256), tcp(256, 1), tcp(1, 1), udp(1, 256, payload(99)) })
-				plain.push_back(ether(ip(from, to, transport)));
-	for (const std::string key : { "key_5tuple", "(symmetric key_5tuple)", "key_ip_dst",
-				       "(symmetric (key_src_port <> key_dst_port))" })
-		for (const std::string &main : fusable_programs())
-			ASSERT_NO_FATAL_FAILURE(compare_with_interpreter(
-				"m = flow_map " + key + " 7 1\nmain = " + main, plain, random))
-				<< key << ": " << main;
-}
-
-TEST(Fused, LeavesAllElseToTheInterpreter)
-{
-	for (const std::string main :
-	     { "tcp >-> incr_fstate m", "incr_fstate m >-> udp", "incr_fstate m >-> mark 1",
-	       "incr_fstate m >-> incr_fstate m", "set_fstate m 1", "add_fstate m ip_ttl",
-	       "when (get_fstate m == 0) steer_flow", "filter (frame_len > 9) >-> incr_fstate m",
-	       "incr_fstate (named \"v\" (flow_map key_vlan 9 9))" })
-		EXPECT_EQ(OfflineGroup("m = flow_map key_5tuple 9 9\nmain = " + main, 1)
-				  .program()
-				  .fused.passing,
-			  PFQ_UNKNOWN)
-			<< main;
 }
 
 } // namespace

@@ -8,8 +8,8 @@
 #include <thread>
 
 extern "C" {
+#include "base/ring.h"
 #include "lib/swap.h"
-#include "ring.h"
 }
 
 namespace {

@@ -131,17 +131,17 @@ TEST(State, SamplingKeepsWholeFlowsAndLeavesThemEvenlySteered)
 	OfflineGroup group("sample 4 >-> steer_flow", 1);
 	std::array<unsigned, 4> flows{};
 
-	for (unsigned seat = 0; seat < flows.size(); seat++)
-		group.seat(seat);
+	for (unsigned member = 0; member < flows.size(); member++)
+		group.set_member(member);
 	for (unsigned port = 1; port <= 16000; port++) {
-		const auto seats =
-			group.run(ether(ip("10.0.0.1", "10.0.0.2", udp(port, 53)))).seats;
+		const auto members =
+			group.run(ether(ip("10.0.0.1", "10.0.0.2", udp(port, 53)))).members;
 
 		for (const Layer &piece :
 		     fragments("10.0.0.2", "10.0.0.1", udp(53, port), port, 16))
-			ASSERT_EQ(group.run(ether(piece)).seats, seats);
-		for (const unsigned seat : seats)
-			flows[seat]++;
+			ASSERT_EQ(group.run(ether(piece)).members, members);
+		for (const unsigned member : members)
+			flows[member]++;
 	}
 	EXPECT_THAT(flows, testing::Each(testing::AllOf(testing::Gt(880), testing::Lt(1120))));
 	EXPECT_EQ(verdicts("sample 1", { there, ping, who_has }), "111");
@@ -204,12 +204,8 @@ TEST(State, DedupKeepsACopyOfEachFragmentInsideATunnelOrOut)
 // What makes two frames twins, found without the engine's digest.
 Bytes identity_of(Bytes frame)
 {
-	const pfq_frame view = pfq_flat_frame(frame.data(), frame.size(), frame.size());
-	pfq_parser parser{};
-
-	pfq_parser_start(&parser, &view);
-
-	const pfq_headers &h = *pfq_parser_headers(&parser, 0);
+	pfq_desc desc{ pfq_flat_frame(frame.data(), frame.size(), frame.size()) };
+	const pfq_headers &h = *pfq_parse_one(&desc, false);
 
 	if ((h.has & PFQ_HAS_ADDRS) == 0)
 		return frame;
@@ -365,7 +361,7 @@ TEST(State, OnlyTheWholeKnockInOrderOpensThePort)
 		OfflineGroup group(read_file(PFQ_TOP "/examples/programs/knock.pfq"), 1);
 		const auto reaches_host = [&](unsigned port) {
 			return group.run(ether(ip("fd00::1", "fd00::2", tcp(999, port, {}, 0x02))))
-				.verdict.to_host;
+				.to_host;
 		};
 
 		for (const unsigned port : ports)

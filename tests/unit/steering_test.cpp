@@ -16,8 +16,8 @@ OfflineGroup group_of(const std::string &program, unsigned members, std::uint64_
 {
 	OfflineGroup group(program, key);
 
-	for (unsigned seat = 0; seat < members; seat++)
-		group.seat(seat);
+	for (unsigned member = 0; member < members; member++)
+		group.set_member(member);
 	return group;
 }
 
@@ -43,7 +43,7 @@ testing::AssertionResult spreads(OfflineGroup group, unsigned members, unsigned 
 	double chi_square = 0;
 
 	for (unsigned i = 0; i < flows; i++)
-		counts.at(group.run(frame(i)).seats.at(0))++;
+		counts.at(group.run(frame(i)).members.at(0))++;
 	for (const unsigned count : counts)
 		chi_square += (count - mean) * (count - mean) / mean;
 	if (chi_square <= limit && std::ranges::min(counts) > 0)
@@ -142,8 +142,8 @@ TEST(Steering, NothingBreaksPast32Or64Members)
 	for (const unsigned members : { 31, 32, 33, 64, 65, 256 }) {
 		EXPECT_TRUE(spreads(group_of("steer_flow", members), members, 30 * members,
 				    [](unsigned i) { return numbered(0, 64, i); }));
-		EXPECT_EQ(group_of("broadcast", members).run(numbered(0)).seats.size(), members);
-		EXPECT_EQ(group_of("steer_to 767", members).run(numbered(0)).seats.at(0),
+		EXPECT_EQ(group_of("broadcast", members).run(numbered(0)).members.size(), members);
+		EXPECT_EQ(group_of("steer_to 767", members).run(numbered(0)).members.at(0),
 			  767 % members);
 	}
 }
@@ -237,7 +237,7 @@ TEST(Steering, TheCacheHoldsAThousandDatagramsAtOnce)
 TEST(Steering, OuterFragmentsGetTheWholeVerdictOfTheirFirst)
 {
 	const auto essence = [](const OfflineGroup::Outcome &o) {
-		return std::tuple(o.passed, o.seats, o.verdict.labels.mark, o.verdict.to_host);
+		return std::tuple(o.passed, o.members, o.verdict.labels.mark, o.to_host);
 	};
 
 	for (const char *program :
@@ -307,7 +307,7 @@ TEST(Steering, NoCutOrCraftedFrameIsReadOutOfBoundsOrLost)
 		"inner (when (is_voip || is_gtp || tcp_flags > 0) (inc 0) >-> steer_flow)", 4);
 	const auto steered = [&](const Bytes &frame, std::size_t size) {
 		std::copy_n(frame.begin(), size, memory + room - size);
-		return group.run(std::span(memory + room - size, size)).seats.size() == 1;
+		return group.run(std::span(memory + room - size, size)).members.size() == 1;
 	};
 	std::vector<Bytes> all = mixed_traffic();
 	Layer tags = arp();

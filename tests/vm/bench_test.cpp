@@ -20,9 +20,9 @@ TEST(Bench, MeasuresWhatThePortCanDoAndLeavesItAsItWas)
 		run("ONLY=PFQ " + bench + "virtio_net virtio_net-far 5000 200");
 
 	EXPECT_EQ(status, 0) << err;
-	EXPECT_THAT(report, ContainsRegex("PFQ tap, steer_flow( +[0-9]+){4}"));
+	EXPECT_THAT(report, ContainsRegex("PFQ tap, steer_flow( +[0-9]+){3}"));
 	EXPECT_THAT(report, ContainsRegex("PFQ driver, steer_flow [^\n]*pfq-omatic"));
-	EXPECT_THAT(report, ContainsRegex(has_xdp_path() ? "PFQ xdp, steer_flow( +[0-9]+){4}" :
+	EXPECT_THAT(report, ContainsRegex(has_xdp_path() ? "PFQ xdp, steer_flow( +[0-9]+){3}" :
 							   "PFQ xdp, steer_flow [^\n]*BTF"));
 	EXPECT_EQ(sh(settings), before);
 }

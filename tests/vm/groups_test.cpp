@@ -25,15 +25,15 @@ TEST_F(Groups, SteeringIsThatOfTheOfflineEngineWithTheSameKey)
 	std::vector<Bytes> expected[4];
 
 	members[3].socket.set_weight(members[3].group, 3);
-	for (unsigned seat = 0; seat < 4; seat++)
-		offline.seat(seat, seat == 3 ? 3 : 1);
+	for (unsigned member = 0; member < 4; member++)
+		offline.set_member(member, member == 3 ? 3 : 1);
 	for (const Bytes &frame : many_flows(1200))
-		expected[offline.run(frame).seats.at(0)].push_back(frame);
+		expected[offline.run(frame).members.at(0)].push_back(frame);
 
 	Wire("far").send(many_flows(1200));
-	for (unsigned seat = 0; seat < 4; seat++) {
-		EXPECT_NEAR(expected[seat].size(), seat == 3 ? 600 : 200, 60);
-		EXPECT_TRUE(delivers(members[seat].socket, expected[seat]));
+	for (unsigned member = 0; member < 4; member++) {
+		EXPECT_NEAR(expected[member].size(), member == 3 ? 600 : 200, 60);
+		EXPECT_TRUE(delivers(members[member].socket, expected[member]));
 	}
 }
 

@@ -33,11 +33,11 @@ void expect_as_offline(const std::string &program, const std::vector<Bytes> &all
 
 	const pfq_group_stats stats = members[0].group_stats();
 
-	for (unsigned seat = 0; seat < 3; seat++) {
-		const std::vector<Bytes> got = bytes_of(collect(members[seat].socket, 0));
+	for (unsigned member = 0; member < 3; member++) {
+		const std::vector<Bytes> got = bytes_of(collect(members[member].socket, 0));
 
 		EXPECT_TRUE(got ==
-			    read_capture(scratch() / ("out-" + std::to_string(seat) + ".pcap")))
+			    read_capture(scratch() / ("out-" + std::to_string(member) + ".pcap")))
 			<< program;
 	}
 	EXPECT_GT(stats.steered, 0U) << program;
@@ -147,8 +147,8 @@ TEST_F(Lang, RestartingOneWorkerOfFourCostsTheOthersNoPacketAndNoFlow)
 	worker->await_err("capturing");
 	std::ranges::move(members_of(join, 2, { .queue_size = 64 << 20 }),
 			  std::back_inserter(steady));
-	for (unsigned seat = 0; seat < 4; seat++)
-		offline.seat(seat);
+	for (unsigned member = 0; member < 4; member++)
+		offline.set_member(member);
 
 	auto sender = std::async(std::launch::async, [&] {
 		for (const Wire wire("far"); restarting && sent < 200000; sent++)
@@ -169,21 +169,22 @@ TEST_F(Lang, RestartingOneWorkerOfFourCostsTheOthersNoPacketAndNoFlow)
 
 	std::vector<unsigned> home(500);
 	for (unsigned flow = 0; flow < 500; flow++)
-		home[flow] = offline.run(numbered(0, 64, flow)).seats.at(0);
-	for (const unsigned seat : { 0, 2, 3 }) {
+		home[flow] = offline.run(numbered(0, 64, flow)).members.at(0);
+	for (const unsigned member : { 0, 2, 3 }) {
 		std::uint32_t own = 0;
 		std::uint32_t due = 0;
 		std::uint32_t borrowed = 0;
 
-		for (const Captured &packet : collect(steady[seat == 0 ? 0 : seat - 1].socket, 0)) {
+		for (const Captured &packet :
+		     collect(steady[member == 0 ? 0 : member - 1].socket, 0)) {
 			const std::uint32_t number = number_of(packet.bytes);
 
-			ASSERT_TRUE(home[number % 500] == seat ||
+			ASSERT_TRUE(home[number % 500] == member ||
 				    (home[number % 500] == 1 && number < settled));
-			(home[number % 500] == seat ? own : borrowed)++;
+			(home[number % 500] == member ? own : borrowed)++;
 		}
 		for (std::uint32_t number = 0; number < sent; number++)
-			due += home[number % 500] == seat ? 1 : 0;
+			due += home[number % 500] == member ? 1 : 0;
 		EXPECT_EQ(own, due);
 		EXPECT_GT(borrowed, 0U);
 	}
@@ -198,19 +199,19 @@ TEST_F(Lang, EveryMemberOfALargeGroupGetsItsShare)
 		std::vector<std::vector<Bytes>> expected(size);
 
 		while (members.size() < size) {
-			offline.seat(members.size());
+			offline.set_member(members.size());
 			members.emplace_back(pfq::join_options{ .sources = { "near" },
 								.program = "steer_flow",
 								.key = 5 },
 					     42, pfq::open_options{ .queue_size = 64 << 10 });
 		}
 		for (const Bytes &frame : many_flows(size * 16))
-			expected[offline.run(frame).seats.at(0)].push_back(frame);
+			expected[offline.run(frame).members.at(0)].push_back(frame);
 		Wire("far").send(many_flows(size * 16));
-		for (unsigned seat = 0; seat < size; seat++)
-			ASSERT_TRUE(!expected[seat].empty() &&
-				    delivers(members[seat].socket, expected[seat]))
-				<< seat << " of " << size;
+		for (unsigned member = 0; member < size; member++)
+			ASSERT_TRUE(!expected[member].empty() &&
+				    delivers(members[member].socket, expected[member]))
+				<< member << " of " << size;
 	}
 }
 

@@ -3,15 +3,17 @@
 #ifndef PFQ_FLAT_FRAME_H
 #define PFQ_FLAT_FRAME_H
 
-#include "lang/frame.h"
+#include "lang/packet/frame.h"
 
 /* Gets the lines of log_msg and log_packet, if it is set. */
 extern void (*pfq_flat_frame_logger)(const char *line);
 
-/*
- * Lowering @head_len afterwards takes the engine through its paths for a split frame, and @owner
- * may be pointed at a struct pfq_arrival.
- */
+/* A frame may have one of these as its owner. It must, if its @head_len is lowered. */
+struct pfq_flat_owner {
+	const u8 *bytes; /* all of the frame */
+	struct pfq_arrival arrival;
+};
+
 static inline struct pfq_frame pfq_flat_frame(const u8 *bytes, u32 caplen, u32 len)
 {
 	struct pfq_frame frame;

@@ -1,80 +1,98 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "offline_group.hpp"
 
-#include <array>
-#include <bit>
 #include <stdexcept>
 
 extern "C" {
-#include "lang/route.h"
+#include "lang/ops/follow.h"
 }
 
-OfflineGroup::OfflineGroup(const std::string &program, std::uint64_t key) : program_(program)
+OfflineGroup::OfflineGroup(const std::optional<std::string> &program, std::uint64_t key,
+			   unsigned id)
 {
-	for (const pfq_import *import : program_.verified().imports)
+	context_->id = id;
+	if (program)
+		load(CheckedProgram(*program), key);
+}
+
+OfflineGroup::OfflineGroup(CheckedProgram program, std::uint64_t key, unsigned id)
+{
+	context_->id = id;
+	load(std::move(program), key);
+}
+
+void OfflineGroup::load(CheckedProgram program, std::uint64_t key)
+{
+	pfq_verified &verified = program_.emplace(std::move(program)).verified();
+
+	for (const pfq_import *import : verified.imports)
 		if (import != nullptr)
 			throw std::runtime_error(
 				std::string("'") + import->name +
 				"' is a plug-in's function, which runs only in the kernel");
-	pfq_key_expand(&shared_->key, key);
-	for (unsigned i = 0; i < program_.verified().nr_maps; i++) {
-		maps_.push_back(std::make_unique<OfflineMap>(*program_.verified().specs[i], ~key));
-		program_.verified().maps[i] = maps_.back()->get();
+	pfq_key_expand(&context_->shared.key, key);
+	for (unsigned i = 0; i < verified.nr_maps; i++) {
+		maps_.push_back(std::make_unique<OfflineMap>(*verified.specs[i], ~key));
+		verified.maps[i] = maps_.back()->get();
 	}
 }
 
-void OfflineGroup::seat(unsigned seat, unsigned weight, std::uint64_t classes)
+void OfflineGroup::set_socket(unsigned index, std::shared_ptr<OfflineSocket> socket)
 {
+	sockets_.resize(std::max<std::size_t>(sockets_.size(), index + 1));
+	context_->targets[index] = &socket->target();
+	sockets_[index] = std::move(socket);
+}
+
+void OfflineGroup::set_member(unsigned index, unsigned weight, std::uint64_t classes)
+{
+	if (context_->targets[index] == nullptr)
+		set_socket(index, std::make_shared<OfflineSocket>());
 	for (unsigned class_id = 0; class_id < PFQ_CLASS_CONTROL; class_id++) {
 		const bool member = (classes & PFQ_CLASS_BIT(class_id)) != 0;
-		auto &roster = rosters_[class_id];
+		pfq_indir *&table = context_->tables[class_id];
 
-		if (member && !roster)
-			roster = std::make_unique<pfq_roster>();
-		if (roster)
-			pfq_roster_set(roster.get(), seat, member ? weight : 0);
+		if (member && table == nullptr)
+			table = tables_.emplace_back(std::make_unique<pfq_indir>()).get();
+		if (table != nullptr)
+			pfq_indir_set(table, index, member ? weight : 0);
 	}
 }
 
-bool OfflineGroup::judge(const pfq_frame &frame)
+std::uint64_t OfflineGroup::take_turn(OfflineEngine &engine)
 {
-	const pfq_context context{ &program_.verified(), shared_.get(), &local_, now_ };
-
-	pfq_parser_start(&machine_.parser, &frame);
-	pfq_verdict_start(&machine_.verdict, 0);
-	return pfq_judge(&machine_, &context, pfq_foresee(&context, &frame));
+	engine.get()->machine.now = now_;
+	return pfq_engine_run_group(engine.get(), context_.get(),
+				    program_ ? &program_->verified() : nullptr, &counts_);
 }
 
-std::uint64_t OfflineGroup::judge_fused(std::span<const pfq_frame> frames)
+std::vector<OfflineGroup::Outcome> OfflineGroup::run(std::span<const pfq_frame> frames,
+						     const u64 *times)
 {
-	const pfq_fused *fused = &program().fused;
-	const pfq_map *map = program().maps[fused->map];
-	std::array<pfq_probe, 64> probes; // NOLINT(cppcoreguidelines-pro-type-member-init)
-	std::uint64_t passed = 0;
+	static thread_local OfflineEngine engine;
+	std::vector<Outcome> outcomes(frames.size());
 
-	for (std::size_t i = 0; i < frames.size(); i++)
-		pfq_probe_start(&probes[i], map, frames[i].head, map->symmetric);
-	pfq_probes_aim(probes.data(), frames.size());
-	for (std::size_t i = 0; i < frames.size(); i++)
-		if (pfq_fused_judge(fused, &probes[i], map, frames[i].len, now_, false))
-			passed |= 1ULL << i;
-	return passed;
-}
+	engine.start(frames, times);
 
-OfflineGroup::Outcome OfflineGroup::run(const pfq_frame &frame)
-{
-	const bool passed = judge(frame);
-	Outcome outcome{ passed, machine_.verdict, {} };
-	const pfq_roster *roster = rosters_[outcome.verdict.labels.class_id].get();
+	const pfq_machine &machine = engine.get()->machine;
+	const std::uint64_t passed = take_turn(engine);
 
-	if (!passed || roster == nullptr || roster->count == 0)
-		return outcome;
+	for (std::size_t i = 0; i < frames.size(); i++) {
+		const pfq_desc &desc = machine.descs[i];
 
-	std::array<u64, PFQ_MAX_MEMBERS / 64> chosen{};
+		outcomes[i] = { program_ ? pfq_outcome_of(&machine, &desc) :
+					   pfq_outcome{ desc.verdict },
+				(passed >> i & 1) != 0 };
+	}
+	for (unsigned index = 0; index < sockets_.size(); index++) {
+		std::size_t i = 0;
 
-	pfq_route_seats(&outcome.verdict, roster, roster->count, &local_, chosen.data());
-	for (unsigned word = 0; word < chosen.size(); word++)
-		for (u64 seats = chosen[word]; seats != 0; seats &= seats - 1)
-			outcome.seats.push_back(word * 64 + std::countr_zero(seats));
-	return outcome;
+		if (!sockets_[index])
+			continue;
+		sockets_[index]->read();
+		pfq_for_each_packet(i, sockets_[index]->target().packets) outcomes[i]
+			.members.push_back(index);
+	}
+	engine.finish();
+	return outcomes;
 }

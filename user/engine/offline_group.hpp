@@ -1,46 +1,59 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// A group with no kernel: the module's own verifier, interpreter and rosters, on frames in memory.
+// A group with no kernel: the module's own verifier, tables and queues, in a process's memory.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "checked_program.hpp"
+#include "offline_engine.hpp"
 #include "offline_map.hpp"
-
-extern "C" {
-#include "engine/flat_frame.h"
-#include "lang/roster.h"
-#include "lang/run.h"
-}
 
 class OfflineGroup {
 public:
-	struct Outcome {
+	// What became of one packet.
+	struct Outcome : pfq_outcome {
 		bool passed;
-		pfq_verdict verdict;
-		std::vector<unsigned> seats; // in ascending order
+		std::vector<unsigned> members; // those that got it, in ascending order
 	};
 
-	// Throws std::runtime_error with the compiler's message.
-	OfflineGroup(const std::string &program, std::uint64_t key);
+	// With no program, it passes everything. Throws std::runtime_error with the compiler's
+	// message.
+	OfflineGroup(const std::optional<std::string> &program, std::uint64_t key, unsigned id = 0);
+	OfflineGroup(CheckedProgram program, std::uint64_t key, unsigned id = 0);
 
-	// Weight 0 removes the member.
-	void seat(unsigned seat, unsigned weight = 1, std::uint64_t classes = PFQ_CLASS_BIT(0));
+	// Adds or changes the member with that index, or with weight 0 removes it.
+	void set_member(unsigned index, unsigned weight = 1,
+			std::uint64_t classes = PFQ_CLASS_BIT(0));
 
-	// Of the frames that follow, in nanoseconds.
+	// For a member that is to be another socket than one of its own, before set_member().
+	void set_socket(unsigned index, std::shared_ptr<OfflineSocket> socket);
+	OfflineSocket &socket(unsigned index) { return *sockets_.at(index); }
+
+	// The filter must outlive the group.
+	void set_filter(pfq_filter *filter) { context_->filter = filter; }
+
+	// Of the frames that follow, for the maps, in nanoseconds.
 	void set_time(std::uint64_t now) { now_ = now; }
 
-	// Runs the program alone, and returns whether the frame passes.
-	bool judge(const pfq_frame &frame);
+	// Takes the group's turn at the engine's batch, and returns the packets that passed.
+	std::uint64_t take_turn(OfflineEngine &engine);
 
-	// Likewise for a fused program and up to 64 plain frames, with a bit for each.
-	std::uint64_t judge_fused(std::span<const pfq_frame> frames);
+	// Runs a batch as a device's only group.
+	void run_on(OfflineEngine &engine, std::span<const pfq_frame> frames)
+	{
+		engine.start(frames);
+		take_turn(engine);
+		engine.finish();
+	}
 
-	Outcome run(const pfq_frame &frame);
+	// Likewise, and says what became of each. Their records replace those in the queues.
+	std::vector<Outcome> run(std::span<const pfq_frame> frames, const u64 *times = nullptr);
+	Outcome run(const pfq_frame &frame) { return run(std::span(&frame, 1)).front(); }
 	Outcome run(std::span<const std::uint8_t> bytes)
 	{
 		const auto size = static_cast<std::uint32_t>(bytes.size());
@@ -48,17 +61,20 @@ public:
 		return run(pfq_flat_frame(bytes.data(), size, size));
 	}
 
-	[[nodiscard]] const pfq_verified &program() const { return program_.verified(); }
-	[[nodiscard]] const pfq_local &counters() const { return local_; }
+	[[nodiscard]] const pfq_verified &program() const { return program_->verified(); }
+	[[nodiscard]] const pfq_group_counts &counts() const { return counts_; }
+	[[nodiscard]] const pfq_local &counters() const { return counts_.local; }
 	[[nodiscard]] const std::vector<std::unique_ptr<OfflineMap>> &maps() const { return maps_; }
 	[[nodiscard]] std::uint64_t time() const { return now_; }
 
 private:
-	CheckedProgram program_;
-	std::unique_ptr<pfq_shared> shared_ = std::make_unique<pfq_shared>();
+	void load(CheckedProgram program, std::uint64_t key);
+
+	std::optional<CheckedProgram> program_;
+	std::unique_ptr<pfq_group_context> context_ = std::make_unique<pfq_group_context>();
 	std::vector<std::unique_ptr<OfflineMap>> maps_;
+	std::vector<std::unique_ptr<pfq_indir>> tables_;
+	std::vector<std::shared_ptr<OfflineSocket>> sockets_;
 	std::uint64_t now_ = 0;
-	pfq_local local_{};
-	pfq_machine machine_{};
-	std::vector<std::unique_ptr<pfq_roster>> rosters_{ PFQ_CLASSES };
+	pfq_group_counts counts_{};
 };

@@ -7,7 +7,7 @@
 #include <memory>
 
 extern "C" {
-#include "lang/map.h"
+#include "lang/state/map.h"
 }
 
 class OfflineMap {

@@ -3,7 +3,9 @@
 
 #include "engine/flat_frame.h"
 #include "error.h"
-#include "lang/flow.h"
+#include "lang/ops/table.h"
+#include "lang/packet/parse.h"
+#include "lang/state/flow.h"
 #include "socket.h"
 
 static int request(const struct pfq_socket *socket, int group, const char *map,
@@ -70,19 +72,14 @@ int pfq_get_map_stats(const struct pfq_socket *socket, int group, unsigned int i
 
 int pfq_frame_key(const void *frame, size_t len, unsigned int flags, struct pfq_map_key *key)
 {
-	const struct pfq_frame view = pfq_flat_frame(frame, pfq_saturate(len), pfq_saturate(len));
-	struct pfq_parser parser = { 0 };
+	struct pfq_desc desc = { pfq_flat_frame(frame, pfq_saturate(len), pfq_saturate(len)) };
 	struct pfq_flow flow;
-	uint8_t layer = 0;
 
 	if (flags & ~PFQ_FRAME_INNER)
 		return pfq_fail(EINVAL, "there is a flag that this libpfq does not know");
-	pfq_parser_start(&parser, &view);
-	while (flags & PFQ_FRAME_INNER && pfq_parser_descend(&parser, layer))
-		layer++;
 
-	const struct pfq_headers *h = pfq_parser_headers(&parser, layer);
-	const bool whole = pfq_flow_parse(&flow, &parser, h, (uint32_t)pfq_types[PFQ_T_KEYS].max);
+	const struct pfq_headers *h = pfq_parse_one(&desc, flags & PFQ_FRAME_INNER);
+	const bool whole = pfq_flow_parse(&flow, &desc, h, (uint32_t)pfq_types[PFQ_T_KEYS].max);
 
 	pfq_flow_export(&flow, key);
 	if (whole && !(h->has & PFQ_LATER_FRAGMENT))

@@ -7,11 +7,12 @@
 #include "engine/flat_frame.h"
 #include "error.h"
 #include "lang/run.h"
+#include "lang/verify.h"
 
 struct pfq_spread {
 	struct pfq_compiled compiled;
 	struct pfq_verified program;
-	struct pfq_context context;
+	struct pfq_desc desc;
 	struct pfq_machine machine;
 	struct pfq_local local;
 	struct pfq_shared shared;
@@ -34,7 +35,10 @@ int pfq_spread_create(struct pfq_spread **spread)
 		return result;
 	}
 	pfq_key_expand(&made->shared.key, 1);
-	made->context = (struct pfq_context){ &made->program, &made->shared, &made->local };
+	made->machine.descs = &made->desc;
+	made->machine.program = &made->program;
+	made->machine.shared = &made->shared;
+	made->machine.local = &made->local;
 	*spread = made;
 	return 0;
 }
@@ -49,12 +53,11 @@ void pfq_spread_destroy(struct pfq_spread *spread)
 unsigned int pfq_spread_pick(struct pfq_spread *spread, const void *frame, uint32_t len,
 			     unsigned int lanes)
 {
-	const struct pfq_frame view = pfq_flat_frame(frame, len, len);
-	struct pfq_machine *machine = &spread->machine;
+	struct pfq_desc *desc = &spread->desc;
 
-	pfq_parser_start(&machine->parser, &view);
-	pfq_verdict_start(&machine->verdict, 0);
-	pfq_judge(machine, &spread->context, pfq_foresee(&spread->context, &view));
-	machine->parser.frame = NULL;
-	return (unsigned int)((uint64_t)machine->verdict.labels.hash * lanes >> 32);
+	desc->frame = pfq_flat_frame(frame, len, len);
+	pfq_parse_outer(desc, 1, &spread->machine.parsed);
+	pfq_start_verdicts(desc, 1, 0);
+	pfq_run(&spread->machine, 1);
+	return (unsigned int)((uint64_t)desc->verdict.labels.hash * lanes >> 32);
 }

@@ -11,7 +11,7 @@
 #include "util/text.hpp"
 
 extern "C" {
-#include "lang/table.h"
+#include "lang/ops/table.h"
 }
 
 namespace {

@@ -210,6 +210,47 @@ static uint16_t generate_state(struct generator *g, const struct pfq_node *node,
 	}
 }
 
+/*
+ * An update leaves the entry's value, so a get_fstate of the same map that comes straight after
+ * it can go. That spares a look-up, and with one instruction for the map, the packets of a batch
+ * need not take turns. Nothing else jumps to the get_fstate, which began the previous operand.
+ */
+static uint16_t fuse_update_and_get(struct generator *g, uint16_t entry, uint32_t before)
+{
+	struct pfq_insn *get = &g->insns[before - 1];
+	struct pfq_insn *update = get + 1;
+	const bool of_length = g->count == before + 2 && update[1].op == PFQ_OP_frame_len;
+
+	if (g->count != before + 1 + of_length || entry != g->count - 1 ||
+	    get->op != PFQ_OP_get_fstate || update->on_true != before - 1 ||
+	    update->arg[0] != get->arg[0])
+		return entry;
+	if (of_length ? update->op != PFQ_OP_add_value && update->op != PFQ_OP_set_value :
+			update->op != PFQ_OP_add_number && update->op != PFQ_OP_set_number)
+		return entry;
+	update->on_true = update->on_false = get->on_true;
+	if (of_length)
+		update[1].on_true = update[1].on_false = (uint16_t)(before - 1);
+	memmove(get, update, (1 + of_length) * sizeof(*get));
+	return (uint16_t)(--g->count - 1);
+}
+
+static uint16_t generate_sequence(struct generator *g, const struct pfq_node *node, uint16_t yes,
+				  uint16_t no)
+{
+	const uint32_t start = g->count;
+
+	for (uint32_t i = node->nr_args; i > 0; i--) {
+		const uint32_t before = g->count;
+		const bool follows_own_code = before > start && yes == before - 1;
+
+		yes = generate(g, node->args[i - 1], yes, no);
+		if (follows_own_code)
+			yes = fuse_update_and_get(g, yes, before);
+	}
+	return yes;
+}
+
 static uint16_t generate_form(struct generator *g, const struct pfq_node *node, uint16_t yes,
 			      uint16_t no)
 {
@@ -219,9 +260,7 @@ static uint16_t generate_form(struct generator *g, const struct pfq_node *node, 
 	case FORM_SEQUENCE:
 	case FORM_AND:
 	case FORM_filter:
-		for (uint32_t i = node->nr_args; i > 0; i--)
-			yes = generate(g, arg[i - 1], yes, no);
-		return yes;
+		return generate_sequence(g, node, yes, no);
 	case FORM_OR:
 		for (uint32_t i = node->nr_args; i > 0; i--)
 			no = generate(g, arg[i - 1], yes, no);

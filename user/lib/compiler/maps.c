@@ -3,7 +3,7 @@
 #include "maps.h"
 
 #include "data.h"
-#include "lang/map.h"
+#include "lang/state/map.h"
 #include "tree.h"
 
 #define NAME_SIZE sizeof(((struct pfq_map_spec *)0)->name)

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "lang/table.h"
+#include "lang/ops/table.h"
 
 enum pfq_builtin_kind {
 	BUILTIN_INSTRUCTION, /* @code is an enum pfq_op */

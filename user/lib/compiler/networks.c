@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Addresses, networks and sets of them, from text. */
-#include "lang/networks.h"
+#include "lang/packet/networks.h"
 
 #include <arpa/inet.h>
 #include <stdlib.h>

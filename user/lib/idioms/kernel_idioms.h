@@ -3,11 +3,13 @@
 #ifndef PFQ_KERNEL_IDIOMS_H
 #define PFQ_KERNEL_IDIOMS_H
 
+#include <assert.h>
 #include <endian.h>
 #include <errno.h>
 #include <linux/types.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -25,7 +27,11 @@ typedef __u64 atomic64_t;
 #define BIT_ULL(n) (1ULL << (n))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define __maybe_unused __attribute__((unused))
+#define __cold __attribute__((cold))
 #define __percpu
+#define __rcu
+#define ALIGN(n, to) (((n) + (to)-1) / (to) * (to))
+#define hweight64 __builtin_popcountll
 #define cpu_to_be16 htobe16
 #define be16_to_cpu be16toh
 #define be32_to_cpu be32toh
@@ -41,13 +47,24 @@ typedef __u64 atomic64_t;
 #define atomic64_fetch_add(value, address) __atomic_fetch_add(address, value, __ATOMIC_SEQ_CST)
 #define atomic64_fetch_add_release(value, address) \
 	__atomic_fetch_add(address, value, __ATOMIC_RELEASE)
+#define data_race(expression) (expression)
+#define rcu_dereference(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define this_cpu_ptr(address) (address)
 #define this_cpu_inc(place) __atomic_fetch_add(&(place), 1, __ATOMIC_RELAXED)
 #define test_and_set_bit_lock(bit, word) \
 	(__atomic_fetch_or(word, 1UL << (bit), __ATOMIC_ACQUIRE) & 1UL << (bit))
 #define __clear_bit_unlock(bit, word) smp_store_release(word, READ_ONCE(*(word)) & ~(1UL << (bit)))
+#define OPTIMIZER_HIDE_VAR(variable) __asm__("" : "+r"(variable))
 #define cpu_relax() ((void)0)
 #define lockdep_assert_in_softirq() ((void)0)
 #define __ffs64 __builtin_ctzll
+
+/* A capture file brings its own times. */
+#define ktime_get_real_ns() 0
+
+struct hlist_node {
+	struct hlist_node *next, **pprev;
+};
 
 static inline u32 ror32(u32 word, unsigned int by)
 {

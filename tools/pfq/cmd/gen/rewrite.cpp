@@ -5,7 +5,7 @@
 
 extern "C" {
 #include "engine/flat_frame.h"
-#include "lang/parse.h"
+#include "lang/packet/parse.h"
 }
 
 namespace {
@@ -38,15 +38,14 @@ void rewrite_addresses(std::span<std::uint8_t> frame, std::uint64_t round)
 {
 	const auto size = static_cast<std::uint32_t>(frame.size());
 	const auto change = static_cast<std::uint32_t>(round % modulus);
-	const pfq_frame view = pfq_flat_frame(frame.data(), size, size);
-	pfq_parser parser{};
-	std::uint8_t layer = 0;
+	pfq_desc desc{ pfq_flat_frame(frame.data(), size, size) };
 
 	if (change == 0)
 		return;
-	pfq_parser_start(&parser, &view);
-	do {
-		const pfq_headers *headers = pfq_parser_headers(&parser, layer);
+
+	const pfq_headers *innermost = pfq_parse_one(&desc, true);
+
+	for (const pfq_headers *headers = desc.layers; headers <= innermost; headers++) {
 		const bool four = headers->ethertype == PFQ_ETH_IP4;
 		const std::size_t width = four ? 4 : 16;
 		const std::size_t src = headers->network + (four ? 12 : 8);
@@ -55,5 +54,5 @@ void rewrite_addresses(std::span<std::uint8_t> frame, std::uint64_t round)
 			rewrite(frame.subspan(src, width), change);
 			rewrite(frame.subspan(src + width, width), change);
 		}
-	} while (pfq_parser_descend(&parser, layer++));
+	}
 }

@@ -10,7 +10,7 @@
 #include <stdexcept>
 
 extern "C" {
-#include "lang/hash.h"
+#include "lang/packet/hash.h"
 }
 
 namespace {

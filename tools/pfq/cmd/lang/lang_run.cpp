@@ -14,6 +14,11 @@ namespace {
 
 constexpr unsigned bar_width = 12;
 
+// A socket's queue holds a batch of so many bytes, and with it the records' headers and padding.
+constexpr std::size_t batch_bytes = max_file_snaplen;
+static_assert(batch_bytes + PFQ_BATCH_MAX * (sizeof(pfq_packet) + PFQ_PACKET_ALIGN) <=
+	      OfflineSocket::default_half);
+
 struct Socket {
 	std::uint64_t packets = 0, bytes = 0;
 	std::unordered_set<std::uint32_t> flows;
@@ -39,6 +44,8 @@ public:
 	void finish();
 
 private:
+	void run_batch();
+	void count(const OfflineGroup::Outcome &outcome, std::uint32_t flow);
 	void print_trace(const OfflineGroup::Outcome &outcome) const;
 	void print_summary() const;
 	void print_state() const;
@@ -47,8 +54,11 @@ private:
 	OfflineGroup flows_{ "inner steer_flow", 1 }; // its hash names the connection
 	std::vector<Socket> sockets_;
 	bool trace_;
+	std::vector<std::uint8_t> bytes_; // of the batch; it never grows past its first capacity
+	std::vector<pfq_frame> frames_;
+	std::vector<u64> times_;
 	std::size_t largest_;
-	std::uint64_t seen_ = 0, dropped_ = 0, unclaimed_ = 0, to_host_ = 0;
+	std::uint64_t seen_ = 0, to_host_ = 0;
 	std::array<std::uint64_t, PFQ_MAX_DESTINATIONS> forwarded_{};
 };
 
@@ -61,49 +71,73 @@ Run::Run(const Options &options)
 
 	for (const unsigned class_id : options.numbers("class", PFQ_CLASS_CONTROL - 1))
 		classes |= PFQ_CLASS_BIT(class_id);
-	for (unsigned seat = 0; seat < sockets_.size(); seat++)
-		group_.seat(seat, 1, classes);
+	for (unsigned member = 0; member < sockets_.size(); member++) {
+		group_.set_member(member, 1, classes);
+		group_.socket(member).receiver().timestamps = PFQ_TIME_PACKET;
+	}
+	bytes_.reserve(batch_bytes);
 
-	for (unsigned seat = 0; options.has("write") && seat < sockets_.size(); seat++) {
-		const auto path = split_name(options.text("write"), seat);
+	for (unsigned member = 0; options.has("write") && member < sockets_.size(); member++) {
+		const auto path = split_name(options.text("write"), member);
 		std::error_code absent;
 
 		if (std::filesystem::equivalent(path, options.text("FILE"), absent))
 			throw std::runtime_error("-w would overwrite " + path.string() +
 						 ", which is being read");
-		sockets_[seat].file.emplace(path, max_file_snaplen);
+		sockets_[member].file.emplace(path, max_file_snaplen);
 	}
 }
 
+// Maps know one time for a whole batch, and here each packet is to meet them at its own.
 void Run::take(const FileFrame &frame)
 {
-	const auto caplen = static_cast<std::uint32_t>(frame.bytes.size());
-	const pfq_frame view = pfq_flat_frame(frame.bytes.data(), caplen, frame.wire_size);
-
+	if (frames_.size() == PFQ_BATCH_MAX || bytes_.size() + frame.bytes.size() > batch_bytes ||
+	    (!group_.maps().empty() && frame.time_ns != group_.time()))
+		run_batch();
 	group_.set_time(frame.time_ns);
+	bytes_.insert(bytes_.end(), frame.bytes.begin(), frame.bytes.end());
+	frames_.push_back(pfq_flat_frame(bytes_.data() + bytes_.size() - frame.bytes.size(),
+					 frame.bytes.size(), frame.wire_size));
+	times_.push_back(frame.time_ns);
+}
 
-	const OfflineGroup::Outcome outcome = group_.run(view);
-	const std::uint32_t flow = trace_ ? 0 : flows_.run(view).verdict.labels.hash;
+void Run::run_batch()
+{
+	const std::vector<pfq_frame> frames = std::exchange(frames_, {});
 
-	seen_++;
-	dropped_ += outcome.passed ? 0 : 1;
-	unclaimed_ += outcome.passed && outcome.seats.empty() ? 1 : 0;
-	to_host_ += outcome.verdict.to_host ? 1 : 0;
-	for (unsigned i = 0; i < group_.program().forwards; i++)
-		forwarded_[i] += outcome.verdict.destinations >> i & 1;
-	for (const unsigned seat : outcome.seats) {
-		Socket &socket = sockets_[seat];
+	if (frames.empty())
+		return;
 
-		socket.packets++;
-		socket.bytes += frame.wire_size;
-		socket.flows.insert(flow);
-		if (socket.file)
-			socket.file->write(
-				{ frame.bytes.first(std::min(caplen, ~outcome.verdict.not_snap)),
-				  frame.wire_size, frame.time_ns });
+	const auto outcomes = group_.run(frames, times_.data());
+	const auto flows = trace_ ? outcomes : flows_.run(frames);
+
+	for (std::size_t i = 0; i < frames.size(); i++)
+		count(outcomes[i], flows[i].verdict.labels.hash);
+	for (unsigned member = 0; member < sockets_.size(); member++) {
+		Socket &socket = sockets_[member];
+
+		for (const pfq::packet packet : group_.socket(member).read()) {
+			socket.packets++;
+			socket.bytes += packet.wire_size();
+			if (socket.file)
+				socket.file->write(
+					{ packet, packet.header().len, packet.header().time_ns });
+		}
 	}
+	bytes_.clear();
+	times_.clear();
+}
+
+void Run::count(const OfflineGroup::Outcome &outcome, std::uint32_t flow)
+{
+	seen_++;
+	to_host_ += outcome.to_host ? 1 : 0;
+	for (unsigned i = 0; i < group_.program().forwards; i++)
+		forwarded_[i] += outcome.destinations >> i & 1;
 	if (trace_)
-		print_trace(outcome);
+		return print_trace(outcome);
+	for (const unsigned member : outcome.members)
+		sockets_[member].flows.insert(flow);
 }
 
 void Run::print_trace(const OfflineGroup::Outcome &outcome) const
@@ -111,10 +145,10 @@ void Run::print_trace(const OfflineGroup::Outcome &outcome) const
 	char separator = '\t';
 
 	std::cout << seen_;
-	for (const unsigned seat : outcome.seats)
-		std::cout << std::exchange(separator, ',') << seat;
-	std::cout << (outcome.seats.empty() ? "\t-" : "")
-		  << (outcome.verdict.to_host ? "\tkernel\n" : "\t-\n");
+	for (const unsigned member : outcome.members)
+		std::cout << std::exchange(separator, ',') << member;
+	std::cout << (outcome.members.empty() ? "\t-" : "")
+		  << (outcome.to_host ? "\tkernel\n" : "\t-\n");
 }
 
 void Run::print_summary() const
@@ -122,17 +156,18 @@ void Run::print_summary() const
 	const auto values = [](const Socket &s) {
 		return std::array<std::uint64_t, 3>{ s.packets, s.bytes, s.flows.size() };
 	};
-	const pfq_local &local = group_.counters();
+	const pfq_group_counts &counts = group_.counts();
+	const pfq_local &local = counts.local;
 	std::array<std::uint64_t, 3> most{ 1, 1, 1 };
 
 	for (const Socket &socket : sockets_)
 		std::ranges::transform(most, values(socket), most.begin(), std::ranges::max);
 	std::cout << "socket" << std::setw(11) << "packets" << std::setw(12 + bar_width) << "bytes"
 		  << std::setw(12 + bar_width) << "flows" << '\n';
-	for (std::size_t seat = 0; seat < sockets_.size(); seat++) {
-		std::cout << std::setw(6) << seat;
+	for (std::size_t member = 0; member < sockets_.size(); member++) {
+		std::cout << std::setw(6) << member;
 		for (std::size_t i = 0; i < most.size(); i++) {
-			const std::uint64_t value = values(sockets_[seat])[i];
+			const std::uint64_t value = values(sockets_[member])[i];
 			const std::size_t bar = (value * bar_width + most[i] - 1) / most[i];
 
 			std::cout << ' ' << std::setw(10) << value << ' ' << std::string(bar, '#')
@@ -142,9 +177,9 @@ void Run::print_summary() const
 	}
 
 	std::cout << '\n'
-		  << seen_ << " seen = " << dropped_ << " dropped by the program + " << unclaimed_
-		  << " steered to nobody + " << seen_ - dropped_ - unclaimed_ << " steered\n";
-	if (unclaimed_ != 0)
+		  << seen_ << " seen = " << counts.dropped << " dropped by the program + "
+		  << counts.unclaimed << " steered to nobody + " << counts.steered << " steered\n";
+	if (counts.unclaimed != 0)
 		std::cout << "The program uses classes that the sockets are not in; --class joins "
 			     "them.\n";
 	if (group_.program().uses_host)
@@ -180,6 +215,7 @@ void Run::print_state() const
 
 void Run::finish()
 {
+	run_batch();
 	for (Socket &socket : sockets_)
 		if (socket.file)
 			socket.file->flush();

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A group as the engine sees it. Freestanding. */
+#ifndef _PFQ_CORE_CONTEXT_H
+#define _PFQ_CORE_CONTEXT_H
+
+#include "core/indir.h"
+#include "core/target.h"
+#include "lang/ops/machine.h"
+
+struct pfq_group_context {
+	u16 id;
+	struct pfq_filter __rcu *filter;
+	/* By member index. One is emptied a grace period after its member has left. */
+	struct pfq_target __percpu *targets[PFQ_MAX_MEMBERS];
+	struct pfq_indir *tables[PFQ_CLASSES];		/* kept until the group ends */
+	struct pfq_shared shared;
+};
+
+/* One CPU's. */
+struct pfq_group_counts {
+	u64 dropped, unclaimed, steered;
+	struct pfq_local local;
+};
+
+#endif

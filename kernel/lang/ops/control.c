@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The functions that change a verdict or have an effect, and the steps of `par` and `inner`. */
+#include "lang/ops/follow.h"
+
+PFQ_DEFINE_BATCH(unit)
+{
+	return packets;
+}
+
+PFQ_DEFINE(broadcast)
+{
+	return pfq_set_route(d, PFQ_ROUTE_ALL, 0, 0);
+}
+
+PFQ_DEFINE_BATCH(kernel)
+{
+	m->to_host |= packets;
+	return packets;
+}
+
+PFQ_DEFINE_BATCH(forward)
+{
+	const struct pfq_destination *destination = PFQ_DATUM(0);
+
+	m->forwards[destination->index] |= packets;
+	return packets;
+}
+
+PFQ_DEFINE_BATCH(link)
+{
+	u32 destinations = *(const u32 *)PFQ_DATUM(0) & ~m->way_back;
+
+	for (; destinations; destinations &= destinations - 1)
+		m->forwards[__ffs64(destinations)] |= packets;
+	return packets;
+}
+
+PFQ_DEFINE(mark)
+{
+	d->verdict.labels.mark = insn->arg[0];
+	return true;
+}
+
+PFQ_DEFINE(put_state)
+{
+	d->verdict.labels.state = insn->arg[0];
+	return true;
+}
+
+PFQ_DEFINE(class_)
+{
+	d->verdict.labels.class_id = insn->arg[0];
+	return true;
+}
+
+PFQ_DEFINE(snap)
+{
+	d->verdict.snap = insn->arg[0];
+	return true;
+}
+
+PFQ_DEFINE_BATCH(inc)
+{
+	pfq_count(&m->local->counters[insn->arg[0]], hweight64(packets));
+	return packets;
+}
+
+PFQ_DEFINE_BATCH(dec)
+{
+	pfq_count(&m->local->counters[insn->arg[0]], -(u64)hweight64(packets));
+	return packets;
+}
+
+PFQ_DEFINE(log_msg)
+{
+	pfq_frame_log(&d->frame, d->verdict.labels.group, PFQ_DATUM(0), NULL);
+	return true;
+}
+
+PFQ_DEFINE(log_packet)
+{
+	pfq_frame_log(&d->frame, d->verdict.labels.group, NULL, h);
+	return true;
+}
+
+PFQ_DEFINE(call)
+{
+	return pfq_call_plugin(m, insn, d);
+}
+
+/* Where a slot's entry for packet 0 would be. Only those of the sweep's packets are there. */
+static size_t base_of(const struct pfq_machine *m, const struct pfq_insn *insn)
+{
+	return (size_t)insn->arg[0] * m->program->sweep_len - m->first;
+}
+
+PFQ_DEFINE_BATCH(save)
+{
+	const struct pfq_desc *descs = m->descs;
+	size_t base = base_of(m, insn), i;
+
+	m->slots[insn->arg[0]].saved |= packets;
+	pfq_for_each_packet(i, packets)
+		m->saved[base + i] = descs[i].verdict;
+	return packets;
+}
+
+/* Giving the packet to the host and forwarding it are effects, and stand. */
+PFQ_DEFINE_BATCH(restore)
+{
+	struct pfq_desc *descs = m->descs;
+	size_t base = base_of(m, insn), i;
+
+	pfq_for_each_packet(i, packets & m->slots[insn->arg[0]].saved)
+		descs[i].verdict = m->saved[base + i];
+	return packets;
+}
+
+/* Returns those that came to a later fragment whose first went further in. */
+static noinline u64 enter_fragments(struct pfq_machine *m, const struct pfq_insn *insn, u64 packets)
+{
+	struct pfq_slot *slot = &m->slots[insn->arg[0]];
+	u64 followed = 0;
+	size_t i;
+
+	slot->dropped &= ~packets;
+	pfq_for_each_packet(i, packets) {
+		struct pfq_desc *d = &m->descs[i];
+		bool passed;
+		u32 depth = 0;
+
+		if (slot->descended & BIT_ULL(i))
+			depth = d->h - m->entered_from[base_of(m, insn) + i];
+		if (m->parsed.first_fragments & BIT_ULL(i)) {
+			slot->enter = insn;
+			slot->before = pfq_outcome_of(m, d);
+		}
+		if (depth == insn->arg[1] || !(d->h->has & PFQ_FRAGMENT))
+			continue;
+		if (d->h->has & PFQ_FIRST_FRAGMENT) {
+			pfq_follow_forget(m, insn, d->h);
+		} else if (pfq_follow(m, insn, d, &passed)) {
+			followed |= BIT_ULL(i);
+			slot->dropped |= passed ? 0 : BIT_ULL(i);
+		}
+	}
+	return followed;
+}
+
+PFQ_DEFINE_BATCH(enter)
+{
+	struct pfq_slot *slot = &m->slots[insn->arg[0]];
+	u64 tunnels = packets & m->parsed.tunnels;
+	size_t base = base_of(m, insn), most = min(insn->arg[1], (u32)PFQ_MAX_TUNNELS), i;
+	struct pfq_desc *descs = m->descs;
+
+	slot->descended |= tunnels;
+	pfq_for_each_packet(i, tunnels) {
+		struct pfq_desc *d = &descs[i];
+		const struct pfq_headers *from = d->h;
+
+		d->h = likely(most == PFQ_MAX_TUNNELS) ? d->innermost :
+		       from + min(most, (size_t)(d->innermost - from));
+		m->entered_from[base + i] = from;
+	}
+	if (unlikely(packets & m->parsed.fragments))
+		packets &= ~enter_fragments(m, insn, packets & m->parsed.fragments);
+	return packets;
+}
+
+/* Each first fragment that the packet was inside leads the rest of its datagram. */
+static noinline void leave_fragment(struct pfq_machine *m, const struct pfq_insn *insn, size_t i,
+				    bool passed)
+{
+	const struct pfq_slot *slot = &m->slots[insn->arg[0]];
+	const struct pfq_desc *d = &m->descs[i];
+	const struct pfq_headers *h = d->h;
+
+	while (h > m->entered_from[base_of(m, insn) + i])
+		if ((--h)->has & PFQ_FIRST_FRAGMENT)
+			pfq_follow_lead(m, slot->enter, d, h, &slot->before, passed);
+}
+
+PFQ_DEFINE_BATCH(leave)
+{
+	const struct pfq_slot *slot = &m->slots[insn->arg[0]];
+	u64 tunnels = packets & slot->descended;
+	size_t base = base_of(m, insn), i;
+	struct pfq_desc *descs = m->descs;
+
+	if (insn->arg[1] != PFQ_ENDING_PASS)
+		packets &= insn->arg[1] == PFQ_ENDING_FOLLOW ? ~slot->dropped : 0;
+	if (unlikely(tunnels & m->parsed.first_fragments))
+		leave_fragment(m, insn, __ffs64(tunnels), packets);
+	/* At the end of the program, nothing looks at the layer any more. */
+	if (min(insn->on_true, insn->on_false) >= PFQ_EXIT_PASS)
+		return packets;
+	pfq_for_each_packet(i, tunnels)
+		descs[i].h = m->entered_from[base + i];
+	return packets;
+}

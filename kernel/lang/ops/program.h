@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef _PFQ_LANG_OPS_PROGRAM_H
+#define _PFQ_LANG_OPS_PROGRAM_H
+
+#include "lang/ops/table.h"
+#include "lang/packet/parse.h"
+#include "lang/state/map.h"
+
+#define PFQ_MAX_SLOTS	64
+
+struct pfq_function;
+
+/* Code that is safe to run. It points into the bytes that were verified. */
+struct pfq_verified {
+	const struct pfq_insn *insns;
+	const u8 *data;
+	u32 nr_insns;
+	u32 data_len;
+
+	/* What the verifier found that it needs. */
+	enum pfq_depth depth;
+	bool uses_host;
+	bool sets_class;
+	bool keeps;		/* it compares two properties */
+	u8 forwards;		/* 0, or one more than its highest destination */
+	u8 nr_maps;
+	u8 nr_slots;
+	u8 sweep_len;		/* the most packets for whose saved verdicts there is room */
+	u32 ordered_from;	/* in this range, packets must meet state one by one */
+	u32 ordered_len;
+	u32 dedups;
+	u32 bpf_insns;
+	u64 identity;		/* a hash of what it does */
+	const struct pfq_destination *destinations[PFQ_MAX_DESTINATIONS];
+	const struct pfq_import *imports[PFQ_MAX_IMPORTS];
+	const struct pfq_map_spec *specs[PFQ_MAX_MAPS];
+
+	/* For the loader to fill. */
+	const struct pfq_function *plugins[PFQ_MAX_IMPORTS];
+	struct pfq_map *maps[PFQ_MAX_MAPS];
+};
+
+static inline const void *pfq_datum_at(const struct pfq_verified *program, u32 offset)
+{
+	return program->data + offset + sizeof(struct pfq_datum);
+}
+
+static inline u32 pfq_datum_len(const struct pfq_verified *program, u32 offset)
+{
+	return ((const struct pfq_datum *)(program->data + offset))->len;
+}
+
+static inline bool pfq_insn_uses_map(const struct pfq_insn *insn)
+{
+	return pfq_op_signature(insn->op)->arg[0] == PFQ_T_MAP;
+}
+
+/* Whether it matters in which order packets come to the instruction. */
+static inline bool pfq_insn_has_state(const struct pfq_insn *insn)
+{
+	return pfq_insn_uses_map(insn) || insn->op == PFQ_OP_call || insn->op == PFQ_OP_log_msg ||
+	       insn->op == PFQ_OP_log_packet;
+}
+
+#endif

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A property leaves its value in the descriptor, or fails if the packet has none. */
+#include "lang/ops/machine.h"
+
+static inline bool yield_value(struct pfq_desc *d, u64 value)
+{
+	d->value = value;
+	return true;
+}
+
+static inline bool yield_bytes(struct pfq_desc *d, size_t offset, size_t len)
+{
+	const u8 *bytes;
+	u64 value = 0;
+
+	if (!pfq_peek(d, offset, len, &bytes))
+		return false;
+	while (len--)
+		value = value << 8 | *bytes++;
+	return yield_value(d, value);
+}
+
+static inline bool ip4_field(struct pfq_desc *d, size_t offset, size_t len)
+{
+	const struct pfq_headers *h = d->h;
+
+	return h->ethertype == PFQ_ETH_IP4 && h->has & PFQ_HAS_ADDRS &&
+	       yield_bytes(d, h->network + offset, len);
+}
+
+static inline bool transport_field(struct pfq_desc *d, u8 proto, size_t offset, size_t len)
+{
+	const struct pfq_headers *h = d->h;
+
+	return pfq_carries(h, proto) && !(h->has & PFQ_LATER_FRAGMENT) &&
+	       h->transport + offset + len <= h->end && yield_bytes(d, h->transport + offset, len);
+}
+
+PFQ_DEFINE(ip_tos)
+{
+	return ip4_field(d, 1, 1);
+}
+
+PFQ_DEFINE(ip_tot_len)
+{
+	return ip4_field(d, 2, 2);
+}
+
+PFQ_DEFINE(ip_id)
+{
+	return ip4_field(d, 4, 2);
+}
+
+PFQ_DEFINE(ip_frag)
+{
+	return ip4_field(d, 6, 2);
+}
+
+PFQ_DEFINE(ip_ttl)
+{
+	return ip4_field(d, 8, 1);
+}
+
+PFQ_DEFINE(tcp_source)
+{
+	return transport_field(d, PFQ_IP_TCP, 0, 2);
+}
+
+PFQ_DEFINE(tcp_dest)
+{
+	return transport_field(d, PFQ_IP_TCP, 2, 2);
+}
+
+PFQ_DEFINE(tcp_flags)
+{
+	return transport_field(d, PFQ_IP_TCP, 13, 1);
+}
+
+PFQ_DEFINE(udp_source)
+{
+	return transport_field(d, PFQ_IP_UDP, 0, 2);
+}
+
+PFQ_DEFINE(udp_dest)
+{
+	return transport_field(d, PFQ_IP_UDP, 2, 2);
+}
+
+PFQ_DEFINE(udp_len)
+{
+	return transport_field(d, PFQ_IP_UDP, 4, 2);
+}
+
+PFQ_DEFINE(tcp_hdrlen)
+{
+	return transport_field(d, PFQ_IP_TCP, 12, 1) && yield_value(d, (d->value >> 4) * 4);
+}
+
+PFQ_DEFINE(icmp_type)
+{
+	return h->ethertype == PFQ_ETH_IP4 && transport_field(d, PFQ_IP_ICMP, 0, 1);
+}
+
+PFQ_DEFINE(icmp_code)
+{
+	return h->ethertype == PFQ_ETH_IP4 && transport_field(d, PFQ_IP_ICMP, 1, 1);
+}
+
+PFQ_DEFINE(frame_len)
+{
+	return yield_value(d, d->frame.len);
+}
+
+PFQ_DEFINE(get_mark)
+{
+	return yield_value(d, d->verdict.labels.mark);
+}
+
+PFQ_DEFINE(get_state)
+{
+	return yield_value(d, d->verdict.labels.state);
+}
+
+PFQ_DEFINE(field)
+{
+	return yield_bytes(d, insn->arg[0], insn->arg[1]);
+}
+
+/* A byte at a time with no table: for this polynomial the remainder follows from the parity. */
+static u16 crc16_of(struct pfq_desc *d)
+{
+	u32 at, i, len;
+	u16 crc = 0;
+
+	for (at = 0; at < d->frame.caplen; at += len) {
+		len = min(d->frame.caplen - at, (u32)PFQ_MAX_PEEK);
+		pfq_frame_copy(&d->frame, at, d->bounce, len);
+		for (i = 0; i < len; i++) {
+			u8 x = crc ^ d->bounce[i];
+			bool odd = 0x6996 >> ((x ^ x >> 4) & 0xf) & 1;
+
+			crc = crc >> 8 ^ x << 6 ^ x << 7 ^ (odd ? 0xc001 : 0);
+		}
+	}
+	return crc;
+}
+
+/* Once for a frame, however often programs ask. */
+PFQ_DEFINE(crc16)
+{
+	u64 bit = BIT_ULL(d - m->descs);
+
+	if (d->frame.caplen < d->frame.len)
+		return false;
+	if (!(m->parsed.with_crc & bit))
+		d->crc = crc16_of(d);
+	m->parsed.with_crc |= bit;
+	return yield_value(d, d->crc);
+}
+
+static inline bool related(u64 a, u32 relation, u64 b)
+{
+	return relation & (a < b ? PFQ_LESS : a == b ? PFQ_EQUAL : PFQ_GREATER);
+}
+
+/* The values that stand in a relation to a number are one range, which may wrap round. */
+PFQ_DEFINE_BATCH(compare)
+{
+	u64 bound = pfq_wide(&insn->arg[1]), failed = 0, first, span;
+	u64 below = insn->arg[0] & PFQ_LESS ? bound : 0;
+	u64 above = insn->arg[0] & PFQ_GREATER ? ~bound : 0;
+	bool equal = insn->arg[0] & PFQ_EQUAL;
+	const struct pfq_desc *descs = m->descs;
+	size_t i;
+
+	if (!below && !above && !equal)
+		return 0;
+	first = equal ? bound - below : above ? bound + 1 : 0;
+	span = below + above + equal - 1;
+	pfq_for_each_packet(i, packets)
+		if (descs[i].value - first > span)
+			failed |= BIT_ULL(i);
+	return packets ^ failed;
+}
+
+PFQ_DEFINE(keep)
+{
+	m->kept[d - m->descs] = d->value;
+	return true;
+}
+
+PFQ_DEFINE(compare_kept)
+{
+	return related(m->kept[d - m->descs], insn->arg[0], d->value);
+}
+
+PFQ_DEFINE(test_any)
+{
+	return d->value & pfq_wide(insn->arg);
+}
+
+PFQ_DEFINE(test_all)
+{
+	return !(~d->value & pfq_wide(insn->arg));
+}

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A flow map: a fixed table that all CPUs share.
+ *
+ * A key's hash names one bucket in the left half and one in the right, and its entry is in
+ * one of the two. An entry never moves, so a key whose tag is in neither is absent, which
+ * takes no lock to see. All else is done under the bucket's lock. Making an entry takes both
+ * locks, the left first, so two CPUs cannot each make one for the same key.
+ *
+ * Nothing sweeps the table: an entry has expired once its deadline has passed. In the module,
+ * callers have bottom halves off.
+ */
+#ifndef _PFQ_LANG_STATE_MAP_H
+#define _PFQ_LANG_STATE_MAP_H
+
+#include "lang/packet/hash.h"
+#include "lang/state/flow.h"
+
+#define PFQ_MAP_WAYS		7
+#define PFQ_MAP_EACH_TAG	0x0101010101010100UL
+#define PFQ_MAP_LETTERS		"abcdefghijklmnopqrstuvwxyz0123456789_'"
+#define PFQ_NS_PER_MS		1000000ULL
+
+struct pfq_cell {
+	u64 addrs, upper;		/* of struct pfq_flow */
+	u64 value;			/* never 0 in an entry */
+};
+
+/* Its first cache line is enough to miss a key, or to choose what to evict. */
+struct pfq_bucket {
+	unsigned long tags;		/* the lock's byte, then a byte of each entry's hash */
+	u64 deadline[PFQ_MAP_WAYS];	/* 0 where there is no entry */
+	struct pfq_cell cell[PFQ_MAP_WAYS];
+	u64 padding[3];
+};
+
+struct pfq_map {
+	struct pfq_bucket *left, *right;	/* the halves, one after the other */
+	u64 *more;			/* @more_words for each cell, read only for a wide key */
+	u64 half;			/* how many buckets each has */
+	u64 lifetime;			/* in ns */
+	struct pfq_key key;
+	struct pfq_flow mask;
+	bool symmetric;
+	unsigned int more_words;
+	u64 __percpu *evicted;
+	struct pfq_map_spec spec;
+};
+
+/* One key on its way through a map. */
+struct pfq_map_request {
+	struct pfq_flow flow;		/* reduced to the map's key */
+	u64 *value;			/* for pfq_map_update_all() */
+
+	/* Where the key can be. pfq_map_locate() sets these. */
+	struct pfq_bucket *bucket[2];
+	unsigned long tag;		/* in the place of each way's */
+
+	/* Where pfq_map_update_all() guesses that it is, unless @guess is NULL. */
+	struct pfq_bucket *guess;
+	struct pfq_cell *cell;
+	u64 *deadline;
+};
+
+/* The result is the entry's value afterwards. */
+enum pfq_map_op {
+	PFQ_MAP_OP_ADD,
+	PFQ_MAP_OP_SET,
+	PFQ_MAP_OP_SWAP,		/* as setting, but the result is the value as it was */
+	PFQ_MAP_OP_PEEK,		/* the only one that does not renew the entry */
+};
+
+u64 pfq_map_size(const struct pfq_map_spec *spec);
+
+/* @memory is zeroed, and best aligned to a cache line. */
+void pfq_map_init(struct pfq_map *map, const struct pfq_map_spec *spec, void *memory, u64 seed,
+		  u64 __percpu *evicted);
+
+/* Fills in what never changes, and zeroes the rest. */
+void pfq_map_describe(const struct pfq_map *map, struct pfq_map_stats *stats);
+
+/* Finds the buckets for a hash of the request's key, and starts to fetch them. */
+static __always_inline void pfq_map_place(const struct pfq_map *map, struct pfq_map_request *r,
+					  u64 hash)
+{
+	struct pfq_bucket *left = map->left + ((hash >> 32) * map->half >> 32);
+	struct pfq_bucket *right = map->right + ((u32)hash * map->half >> 32);
+
+	__builtin_prefetch(left);
+	__builtin_prefetch(right);
+	r->bucket[0] = left;
+	r->bucket[1] = right;
+	r->tag = (u8)hash * PFQ_MAP_EACH_TAG;
+}
+
+/* Likewise, with the map's own hash. */
+static __always_inline void pfq_map_locate(const struct pfq_map *map, struct pfq_map_request *r)
+{
+	const u64 *more = r->flow.more;
+	u64 rest = 0;
+
+	if (unlikely(r->flow.upper & PFQ_FLOW_WIDE)) {
+		rest = pfq_hash(&map->key, more[PFQ_FLOW_SRC_HIGH], more[PFQ_FLOW_DST_HIGH],
+				more[PFQ_FLOW_MIDDLES]);
+		if (map->more_words == PFQ_FLOW_MORE)
+			rest = pfq_hash(&map->key, more[PFQ_FLOW_SRC_MAC], more[PFQ_FLOW_DST_MAC],
+					rest);
+	}
+	pfq_map_place(map, r, pfq_hash(&map->key, r->flow.addrs, r->flow.upper, rest));
+}
+
+/**
+ * pfq_map_update() - change or read one entry, atomically
+ * @map: the map
+ * @r: a request that has been located
+ * @op: what to do
+ * @operand: what to add or to set
+ * @now: the time, in ns
+ *
+ * Context: Bottom halves are off.
+ * Return: The result of @op.
+ */
+u64 pfq_map_update(const struct pfq_map *map, const struct pfq_map_request *r, enum pfq_map_op op,
+		   u64 operand, u64 now);
+
+/**
+ * pfq_map_update_all() - carry out requests in order, with their cache misses overlapping
+ * @map: the map
+ * @r: the first, which like the rest has been located
+ * @end: the end of them
+ * @op: PFQ_MAP_OP_ADD or PFQ_MAP_OP_SET
+ * @now: the time, in ns
+ *
+ * Each request's @value is its operand, and then its result.
+ *
+ * Context: Bottom halves are off.
+ */
+void pfq_map_update_all(const struct pfq_map *map, struct pfq_map_request *r,
+			const struct pfq_map_request *end, enum pfq_map_op op, u64 now);
+
+/* For a key in the application's form. Returns the request's result. */
+u64 pfq_map_update_key(const struct pfq_map *map, const struct pfq_map_key *key,
+		       enum pfq_map_op op, u64 operand, u64 now);
+
+/* Cells are numbered from 0. */
+static inline u32 pfq_map_nr_cells(const struct pfq_map *map)
+{
+	return 2 * map->half * PFQ_MAP_WAYS;
+}
+
+bool pfq_map_is_live(const struct pfq_map *map, u32 cell, u64 now);
+
+/* False if that cell has no entry. */
+bool pfq_map_read(const struct pfq_map *map, u32 cell, u64 now, struct pfq_map_entry *entry);
+
+#endif

@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The driver path: the functions that a rebuilt driver calls in place of the
+ * kernel's. Its poll function is wrapped too, so a batch and the use of the pool
+ * begin and end inside one poll, where the capture device, the NAPI context and the CPU
+ * cannot change. With no group on the device, each call goes straight through.
+ */
+#include "rx/driver.h"
+
+#include <linux/etherdevice.h>
+#include <linux/export.h>
+
+#include "base/pool.h"
+#include "engine/receive.h"
+#include "rx/napi.h"
+#include "rx/stopwatch.h"
+#include "tx/forward.h"
+
+struct poll {
+	struct napi_struct *napi;
+	struct net_device *dev;
+	struct pfq_pool *pool;
+	unsigned int untimed_len;	/* of a full batch, or 0 if each packet is timed */
+	u16 queue_mapping;	/* of the batch's skbs */
+	bool has_other_consumers;	/* as of the flush */
+	bool again;		/* the driver was not let complete */
+	struct pfq_stopwatch watch;
+	u64 skip_gro;		/* bit n: packet n came by netif_receive_skb() */
+	struct pfq_rx_batch batch;
+	struct sk_buff *skbs[PFQ_BATCH_MAX];
+	u64 times[PFQ_BATCH_MAX];	/* until the flush, these are cycle counts */
+};
+
+static DEFINE_PER_CPU(struct poll, polls);
+
+/* Placeholder poll that matches no context or device, so that receiving needs no NULL test. */
+static struct poll no_poll __ro_after_init;
+static DEFINE_PER_CPU(struct poll *, active_poll);
+
+static void start_batching(struct poll *poll)
+{
+	this_cpu_write(active_poll, poll);
+	this_cpu_write(pfq_driver_pool, poll->pool);
+}
+
+static void stop_batching(void)
+{
+	this_cpu_write(active_poll, &no_poll);
+	this_cpu_write(pfq_driver_pool, &pfq_no_pool);
+}
+
+/* GRO rewrites and steals from an skb, and leaves it to its caller that no clone shares that. */
+static gro_result_t give_to_gro(struct napi_struct *napi, struct sk_buff *skb)
+{
+	if (likely(!skb_unclone(skb, GFP_ATOMIC)))
+		return napi_gro_receive(napi, skb);
+	netif_receive_skb(skb);
+	return GRO_NORMAL;
+}
+
+static void give_to_host(struct poll *poll, unsigned int index)
+{
+	struct sk_buff *skb = poll->skbs[index];
+
+	pfq_pool_finish(skb);
+	skb->napi_id = poll->napi->napi_id;
+	if (poll->skip_gro & BIT_ULL(index))
+		netif_receive_skb(skb);
+	else
+		give_to_gro(poll->napi, skb);
+}
+
+/* Of those that the groups allow it, the packets that the host would have a use for. */
+static u64 for_host(const struct poll *poll, unsigned int from)
+{
+	u64 packets = poll->batch.exclusive ? poll->batch.to_host : U64_MAX;
+	unsigned int i;
+
+	for (i = from; !poll->has_other_consumers && i < poll->batch.count; i++)
+		if (poll->skbs[i]->pkt_type == PACKET_OTHERHOST)
+			packets &= ~BIT_ULL(i);
+	return packets;
+}
+
+/* Forwards, passes on or recycles each skb from number @from on. Returns how many the host got. */
+static noinline unsigned int dispose(struct poll *poll, unsigned int from)
+{
+	u64 to_host = for_host(poll, from);
+	u64 gone = poll->batch.pending ? pfq_forward(&poll->batch, ~to_host) : 0;
+	unsigned int i, given = 0;
+
+	for (i = from; i < poll->batch.count; i++) {
+		if (to_host & BIT_ULL(i)) {
+			give_to_host(poll, i);
+			given++;
+		} else if (!(gone & BIT_ULL(i))) {
+			pfq_pool_put(poll->pool, poll->skbs[i]);
+		}
+	}
+	return given;
+}
+
+static noinline void flush(struct poll *poll)
+{
+	struct pfq_rx_batch *batch = &poll->batch;
+	unsigned int recycled = 0, given = 0;
+
+	batch->queue = pfq_skb_rx_queue(poll->skbs[0]);
+	batch->now = 0;
+	if (batch->times)
+		pfq_stopwatch_lap(&poll->watch, poll->times, batch->count);
+	pfq_receive(batch);
+	poll->has_other_consumers = pfq_capdev_has_other_consumers(batch->capdev);
+
+	/* The host may call into a rebuilt driver, which must then leave this batch alone. */
+	stop_batching();
+	if (!poll->has_other_consumers && !batch->pending)
+		recycled = pfq_pool_put_other_host(poll->pool, poll->skbs, batch->count);
+	if (recycled < batch->count)
+		given = dispose(poll, recycled);
+	start_batching(poll);
+
+	pfq_count(&this_cpu_ptr(batch->capdev->cpu)->kept_from_host, batch->count - given);
+	batch->count = 0;
+	poll->skip_gro = 0;
+}
+
+static void add(struct poll *poll, struct sk_buff *skb, bool gro)
+{
+	struct pfq_rx_batch *batch = &poll->batch;
+
+	if (batch->count >= pfq_batch_len ||
+	    (batch->count && skb->queue_mapping != poll->queue_mapping))
+		flush(poll);
+	poll->queue_mapping = skb->queue_mapping;
+	if (!gro)
+		poll->skip_gro |= BIT_ULL(batch->count);
+	if (batch->times)
+		poll->times[batch->count] = get_cycles();
+	poll->skbs[batch->count++] = skb;
+}
+
+static void finish_poll(struct poll *poll)
+{
+	if (poll->batch.count)
+		flush(poll);
+	stop_batching();
+}
+
+static struct pfq_capdev *driver_capdev(const struct net_device *dev)
+{
+	struct pfq_capdev *capdev = pfq_capdev_find(dev);
+
+	return capdev && READ_ONCE(capdev->path) == PFQ_INGRESS_DRIVER ? capdev : NULL;
+}
+
+/* A budget of 0 is netpoll, which receives nothing and may have interrupted anything. */
+static int wrapped_poll(struct napi_struct *napi, int budget)
+{
+	struct poll *poll = this_cpu_ptr(&polls);
+	struct pfq_capdev *capdev;
+	pfq_poll_fn own_poll;
+	int work = 0;
+
+	rcu_read_lock();
+	own_poll = pfq_napi_own_poll(napi);
+	capdev = budget && !poll->napi && napi->napi_id >= MIN_NAPI_ID ? driver_capdev(napi->dev) :
+								       NULL;
+	if (WARN_ON_ONCE(!own_poll)) {
+		napi_complete(napi);
+	} else if (!capdev) {
+		work = own_poll(napi, budget);
+	} else {
+		poll->napi = napi;
+		poll->dev = napi->dev;
+		poll->pool = this_cpu_ptr(&pfq_pools);
+		pfq_batch_init(&poll->batch, capdev, 0);
+		poll->batch.skbs = poll->skbs;
+		poll->batch.times = READ_ONCE(capdev->packet_clock) ? poll->times : NULL;
+		poll->untimed_len = poll->batch.times ? 0 : pfq_batch_len;
+		if (poll->batch.times)
+			pfq_stopwatch_start(&poll->watch);
+		start_batching(poll);
+		work = own_poll(napi, budget);
+		finish_poll(poll);
+		poll->napi = NULL;
+		if (poll->again)
+			work = budget;
+		poll->again = false;
+	}
+	rcu_read_unlock();
+	return work;
+}
+
+bool pfq_driver_is_rebuilt(const struct net_device *dev)
+{
+	const struct napi_struct *napi;
+	bool rebuilt = false;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(napi, &dev->napi_list, dev_list)
+		rebuilt |= napi->poll == wrapped_poll;
+	rcu_read_unlock();
+	return rebuilt;
+}
+
+/* Without memory for the wrapping, the context's packets are captured one by one. */
+void pfq_netif_napi_add_weight_locked(struct net_device *dev, struct napi_struct *napi,
+				      pfq_poll_fn poll, int weight)
+{
+	if (!pfq_napi_remember(napi, dev, poll))
+		poll = wrapped_poll;
+	netif_napi_add_weight_locked(dev, napi, poll, weight);
+}
+EXPORT_SYMBOL_GPL(pfq_netif_napi_add_weight_locked);
+
+void pfq___netif_napi_del_locked(struct napi_struct *napi)
+{
+	__netif_napi_del_locked(napi);
+	pfq_napi_forget(napi);
+}
+EXPORT_SYMBOL_GPL(pfq___netif_napi_del_locked);
+
+void pfq_free_netdev(struct net_device *dev)
+{
+	pfq_napi_forget_device(dev);
+	free_netdev(dev);
+}
+EXPORT_SYMBOL_GPL(pfq_free_netdev);
+
+/*
+ * After this another CPU may poll the context, so the batch goes first. But a driver without GRO
+ * may be here with interrupts off and its transmit lock held, as 8139too is. It is told that there
+ * is more to do, and completes in the next poll. No other is: some unmask their interrupt whatever
+ * the answer, and then lose it or never acknowledge it.
+ */
+bool pfq_napi_complete_done(struct napi_struct *napi, int work_done)
+{
+	struct poll *poll = this_cpu_read(active_poll);
+
+	/* A hard interrupt is not part of the poll that it interrupted. */
+	if (poll->napi == napi && !in_hardirq()) {
+		if (unlikely(poll->again || (poll->skip_gro && irqs_disabled()))) {
+			poll->again = true;
+			return false;
+		}
+		finish_poll(poll);
+	}
+	return napi_complete_done(napi, work_done);
+}
+EXPORT_SYMBOL_GPL(pfq_napi_complete_done);
+
+/* For a packet that no batch can take. Returns whether the host gets it; if not, it is gone. */
+static noinline bool capture_alone(struct sk_buff *skb)
+{
+	struct pfq_capdev *capdev;
+	bool to_host = true;
+
+	pfq_pool_finish(skb);
+	local_bh_disable();
+	rcu_read_lock();
+	capdev = driver_capdev(skb->dev);
+	if (capdev && pfq_was_polled(capdev, skb) && !pfq_receive_skb(capdev, skb)) {
+		pfq_count(&this_cpu_ptr(capdev->cpu)->kept_from_host, 1);
+		consume_skb(skb);
+		to_host = false;
+	}
+	rcu_read_unlock();
+	local_bh_enable();
+	return to_host;
+}
+
+/* In a batching poll, even the skb of a device with no capture device may be the pool's, and unfinished. */
+static __always_inline bool goes_straight(const struct poll *poll, const struct sk_buff *skb)
+{
+	return poll == &no_poll && !pfq_capdev_may_exist(skb->dev);
+}
+
+static noinline gro_result_t gro_receive_unbatched(struct napi_struct *napi, struct sk_buff *skb)
+{
+	skb_mark_napi_id(skb, napi);
+	return capture_alone(skb) ? give_to_gro(napi, skb) : GRO_CONSUMED;
+}
+
+static noinline gro_result_t gro_receive_batched(struct poll *poll, struct sk_buff *skb)
+{
+	add(poll, skb, true);
+	return GRO_NORMAL;
+}
+
+/* Whatever is not the usual case is a tail call, so that this needs no stack frame. */
+gro_result_t pfq_napi_gro_receive(struct napi_struct *napi, struct sk_buff *skb)
+{
+	struct poll *poll = this_cpu_read(active_poll);
+
+	if (poll->napi != napi || poll->dev != skb->dev)
+		return goes_straight(poll, skb) ? napi_gro_receive(napi, skb) :
+						  gro_receive_unbatched(napi, skb);
+	if (unlikely(skb->queue_mapping != poll->queue_mapping))
+		return gro_receive_batched(poll, skb);
+	if (poll->batch.count >= poll->untimed_len) {
+		if (unlikely(poll->batch.count >= pfq_batch_len))
+			return gro_receive_batched(poll, skb);
+		poll->times[poll->batch.count] = get_cycles();
+	}
+	poll->skbs[poll->batch.count++] = skb;
+	return GRO_NORMAL;
+}
+EXPORT_SYMBOL_GPL(pfq_napi_gro_receive);
+
+/* The frame is all in pages, with its Ethernet header not yet looked at. */
+gro_result_t pfq_napi_gro_frags(struct napi_struct *napi)
+{
+	struct sk_buff *skb = napi->skb;
+
+	if (goes_straight(this_cpu_read(active_poll), skb) || !pskb_may_pull(skb, ETH_HLEN))
+		return napi_gro_frags(napi);
+	napi->skb = NULL;
+	skb->protocol = eth_type_trans(skb, skb->dev);
+	return pfq_napi_gro_receive(napi, skb);
+}
+EXPORT_SYMBOL_GPL(pfq_napi_gro_frags);
+
+int pfq_netif_receive_skb(struct sk_buff *skb)
+{
+	struct poll *poll = this_cpu_read(active_poll);
+
+	if (likely(poll->dev == skb->dev)) {
+		add(poll, skb, false);
+		return NET_RX_SUCCESS;
+	}
+	if (!goes_straight(poll, skb) && !capture_alone(skb))
+		return NET_RX_SUCCESS;
+	return netif_receive_skb(skb);
+}
+EXPORT_SYMBOL_GPL(pfq_netif_receive_skb);
+
+void pfq_netif_receive_skb_list(struct list_head *skbs)
+{
+	struct sk_buff *skb, *next;
+
+	list_for_each_entry_safe(skb, next, skbs, list) {
+		if (!goes_straight(this_cpu_read(active_poll), skb)) {
+			skb_list_del_init(skb);
+			pfq_netif_receive_skb(skb);
+		}
+	}
+	netif_receive_skb_list(skbs);
+}
+EXPORT_SYMBOL_GPL(pfq_netif_receive_skb_list);
+
+/* A module's per-CPU data is not relocated, so an initialiser cannot do this. */
+void __init pfq_driver_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		per_cpu(active_poll, cpu) = &no_poll;
+		per_cpu(pfq_driver_pool, cpu) = &pfq_no_pool;
+	}
+}

@@ -1,0 +1,398 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The xdp path: a program of two instructions calls pfq_xdp_receive() for each frame.
+ *
+ * The driver reuses a frame's buffer as soon as that returns. So frames are copied to the CPU's
+ * staging buffer and go through the engine as a batch. A frame that is too large for that, one
+ * whose fate an exclusive group decides, or one whose answer could be captured before it, ends
+ * the batch and is read in place.
+ *
+ * A staging buffer is opened for one hardware queue and closed when it is full, or by a tasklet
+ * after the poll. Only its own CPU adds frames, without the lock. Any CPU may deliver them, with
+ * it: the next to poll that queue does, which keeps them in order.
+ */
+#include "rx/xdp.h"
+
+#include <linux/btf.h>
+#include <linux/btf_ids.h>
+#include <linux/etherdevice.h>
+#include <linux/module.h>
+#include <linux/sched/task_stack.h>
+#include <net/xdp.h>
+
+#include "compat/compat.h"
+#include "engine/receive.h"
+#include "rx/xdp_link.h"
+#include "tx/forward.h"
+
+/* Any frame of the usual MTU. Above that, copying twice costs more than a batch of one. */
+#define SLOT_SIZE	1600
+
+struct staging {
+	const struct xdp_rxq_info *rxq;		/* NULL if closed */
+	size_t count, room;
+	size_t plain_room;			/* @room, or 0 if every frame needs more than a copy */
+	u8 address[ETH_ALEN + 2] __aligned(8);	/* the device's, padded for a 64-bit load */
+	u64 *kept_from_host;
+	unsigned long opened;			/* in jiffies */
+	bool timed, host_gets_all;
+	bool host_waits;			/* for the engine, before it gets a frame */
+
+	spinlock_t lock;	/* guards the rest, and every change to @rxq */
+	unsigned int delivered;
+	struct pfq_rx_batch batch;	/* its time holds until the buffer is closed */
+	struct pfq_xdp_source source;
+	struct tasklet_struct tasklet;
+
+	struct pfq_desc descs[PFQ_BATCH_MAX];
+	struct sk_buff *skbs[PFQ_BATCH_MAX];	/* of the frames that are forwarded */
+	u64 times[PFQ_BATCH_MAX];
+	u8 slots[PFQ_BATCH_MAX][SLOT_SIZE] ____cacheline_aligned;
+};
+
+static DEFINE_PER_CPU(struct staging *, stagings);
+
+static struct sk_buff *make_skb(const struct pfq_rx_batch *batch, const struct pfq_frame *frame)
+{
+	struct sk_buff *skb = NULL;
+
+	if (frame->len >= ETH_HLEN)
+		skb = netdev_alloc_skb(batch->dev, frame->len);
+	if (!skb)
+		return NULL;
+	pfq_frame_copy(frame, 0, skb_put(skb, frame->len), frame->len);
+	skb->protocol = eth_type_trans(skb, skb->dev);
+	skb_record_rx_queue(skb, batch->queue);
+	return skb;
+}
+
+static noinline void forward(struct pfq_rx_batch *batch, struct sk_buff **skbs)
+{
+	const struct pfq_pending_tx *pending;
+	u64 wanted = 0;
+	size_t i;
+
+	for (pending = batch->pending; pending; pending = pending->next)
+		wanted |= pending->packets;
+	pfq_for_each_packet(i, wanted)
+		skbs[i] = make_skb(batch, &batch->descs[i].frame);
+	batch->skbs = skbs;
+	pfq_forward(batch, wanted);
+	batch->skbs = NULL;
+}
+
+static inline void deliver(struct staging *staging, unsigned int end)
+{
+	struct pfq_rx_batch *batch = &staging->batch;
+
+	lockdep_assert_held(&staging->lock);
+	batch->descs = staging->descs + staging->delivered;
+	batch->count = end - staging->delivered;
+	if (staging->timed)
+		batch->times = staging->times + staging->delivered;
+	staging->delivered = end;
+	pfq_receive(batch);
+	if (unlikely(batch->pending))
+		forward(batch, staging->skbs);
+}
+
+static void shut(struct staging *staging)
+{
+	WRITE_ONCE(staging->rxq, NULL);
+}
+
+/* From any CPU. */
+static void close_locked(struct staging *staging)
+{
+	/* Pairs with publish(). */
+	unsigned int count = smp_load_acquire(&staging->count);
+
+	shut(staging);
+	if (count != staging->delivered)
+		deliver(staging, count);
+}
+
+static noinline void close_staging(struct staging *staging)
+{
+	spin_lock(&staging->lock);
+	close_locked(staging);
+	spin_unlock(&staging->lock);
+}
+
+static void close_after_poll(struct tasklet_struct *tasklet)
+{
+	rcu_read_lock();
+	close_staging(container_of(tasklet, struct staging, tasklet));
+	rcu_read_unlock();
+}
+
+/* Generic XDP, map programs and test runs pass queues that no driver polls. */
+static bool is_polled(struct xdp_rxq_info *rxq)
+{
+	const struct net_device *dev = rxq->dev;
+
+	return in_softirq() && !this_cpu_read(pfq_forwarding) && xdp_rxq_info_is_reg(rxq) &&
+	       !object_is_on_stack(rxq) &&
+	       (rxq->queue_index >= dev->num_rx_queues ||
+		rxq != &dev->_rx[rxq->queue_index].xdp_rxq);
+}
+
+static struct pfq_capdev *capdev_of(struct xdp_rxq_info *rxq)
+{
+	struct pfq_capdev *capdev = is_polled(rxq) ? pfq_capdev_find(rxq->dev) : NULL;
+
+	return capdev && pfq_xdp_link_holds(capdev) ? capdev : NULL;
+}
+
+static bool open_under_rcu(struct staging *staging, struct xdp_rxq_info *rxq)
+{
+	struct pfq_capdev *capdev = capdev_of(rxq);
+	unsigned int cpu = smp_processor_id(), last_cpu;
+	u16 *polled_on;
+	bool opened;
+
+	if (!capdev)
+		return false;
+	if (!READ_ONCE(capdev->xdp_link->has_run))
+		WRITE_ONCE(capdev->xdp_link->has_run, true);
+	polled_on = &pfq_capdev_queue(capdev, rxq->queue_index)->polled_on;
+	last_cpu = READ_ONCE(*polled_on);
+	if (last_cpu != cpu) {
+		close_staging(per_cpu(stagings, last_cpu));
+		WRITE_ONCE(*polled_on, cpu);
+	}
+
+	spin_lock(&staging->lock);
+	close_locked(staging);
+	/* The capture device changes before pfq_xdp_refresh() takes the lock, so this is not stale. */
+	opened = READ_ONCE(capdev->path) == PFQ_INGRESS_XDP;
+	if (opened) {
+		staging->count = 0;
+		staging->room = pfq_batch_len;
+		staging->delivered = 0;
+		staging->opened = jiffies;
+		staging->kept_from_host = &this_cpu_ptr(capdev->cpu)->kept_from_host;
+		pfq_batch_init(&staging->batch, capdev, rxq->queue_index);
+		ether_addr_copy(staging->address, capdev->dev->dev_addr);
+		staging->source.dev = capdev->dev;
+		staging->source.queue = rxq->queue_index;
+		staging->timed = READ_ONCE(capdev->packet_clock);
+		staging->host_gets_all = pfq_capdev_has_other_consumers(capdev);
+		staging->host_waits = READ_ONCE(capdev->exclusive) || READ_ONCE(capdev->outgoing);
+		staging->plain_room = staging->timed || staging->host_gets_all ? 0 : staging->room;
+		WRITE_ONCE(staging->rxq, rxq);
+		tasklet_schedule(&staging->tasklet);
+	}
+	spin_unlock(&staging->lock);
+	return opened;
+}
+
+/* Drivers run XDP with bottom halves off, which keeps the capture device, but without RCU's own lock. */
+static noinline bool open_staging(struct staging *staging, struct xdp_rxq_info *rxq)
+{
+	bool opened;
+
+	rcu_read_lock();
+	opened = open_under_rcu(staging, rxq);
+	rcu_read_unlock();
+	return opened;
+}
+
+/* Returns @action, or XDP_DROP if the groups keep the frame from the host. */
+static noinline int deliver_in_place(struct xdp_buff *xdp, struct staging *staging, int action)
+{
+	struct pfq_rx_batch *batch = &staging->batch;
+	size_t count = staging->count;
+	struct pfq_frame *frame = &staging->descs[count].frame;
+
+	rcu_read_lock();
+	spin_lock(&staging->lock);
+	staging->source.xdp = xdp;
+	frame->head = xdp->data;
+	frame->head_len = xdp->data_end - xdp->data;
+	frame->len = xdp_get_buff_len(xdp);
+	frame->caplen = frame->len;
+	deliver(staging, count + 1);
+	if (action == XDP_PASS && batch->exclusive && !(batch->to_host >> (batch->count - 1))) {
+		pfq_count(staging->kept_from_host, 1);
+		action = XDP_DROP;
+	}
+	frame->head = staging->slots[count];
+	staging->room -= count + 1;
+	staging->plain_room = min(staging->plain_room, staging->room);
+	staging->count = 0;
+	staging->delivered = 0;
+	spin_unlock(&staging->lock);
+	rcu_read_unlock();
+	return action;
+}
+
+/* Completes the next frame, whose bytes are in its slot. */
+static __always_inline void publish(struct staging *staging, struct pfq_frame *frame, u32 len)
+{
+	/* Plain stores would be merged, at twice the cost. */
+	WRITE_ONCE(frame->head_len, len);
+	WRITE_ONCE(frame->caplen, len);
+	WRITE_ONCE(frame->len, len);
+	/* Pairs with close_locked(). */
+	smp_store_release(&staging->count, staging->count + 1);
+}
+
+static noinline int add_long(struct xdp_buff *xdp, struct staging *staging, int action)
+{
+	struct pfq_frame *frame = &staging->descs[staging->count].frame;
+	size_t len = xdp->data_end - xdp->data;
+
+	if (unlikely(len > SLOT_SIZE || xdp_buff_has_frags(xdp)))
+		return deliver_in_place(xdp, staging, action);
+	pfq_memcpy((u8 *)frame->head, xdp->data, len);
+	publish(staging, frame, len);
+	return action;
+}
+
+/*
+ * Adds the frame to the batch, and returns as deliver_in_place() does. All that could need a
+ * stack frame is a tail call.
+ */
+static __always_inline int add(struct xdp_buff *xdp, struct staging *staging, int action)
+{
+	struct pfq_frame *frame = &staging->descs[staging->count].frame;
+	size_t len = xdp->data_end - xdp->data;
+
+	if (unlikely(!pfq_is_short(len) || xdp_buff_has_frags(xdp)))
+		return add_long(xdp, staging, action);
+	pfq_copy_short((u8 *)frame->head, xdp->data, len);
+	publish(staging, frame, len);
+	return action;
+}
+
+/* If the tasklet is late, the buffer's time is too old for the frames of a later poll. */
+static inline bool can_take(const struct staging *staging, const struct xdp_buff *xdp, size_t room)
+{
+	return READ_ONCE(staging->rxq) == xdp->rxq && staging->count < room &&
+	       staging->opened == jiffies;
+}
+
+static inline bool is_for_other_host(const struct staging *staging, const struct xdp_buff *xdp)
+{
+	return !is_multicast_ether_addr_64bits(xdp->data) &&
+	       !ether_addr_equal_64bits(xdp->data, staging->address);
+}
+
+/* The buffer is to be opened, or the frame is to be timed or may go to the host. */
+static noinline int receive_with_care(struct xdp_buff *xdp, struct staging *staging)
+{
+	/* Another CPU may have moved the device to the tap, which would capture the frame again. */
+	if ((!can_take(staging, xdp, staging->room) ||
+	     READ_ONCE(staging->batch.capdev->path) != PFQ_INGRESS_XDP) &&
+	    !open_staging(staging, xdp->rxq))
+		return XDP_PASS;
+	if (staging->timed)
+		staging->times[staging->count] = ktime_get_real_ns();
+	if (!staging->host_gets_all && is_for_other_host(staging, xdp)) {
+		pfq_count(staging->kept_from_host, 1);
+		return add(xdp, staging, XDP_DROP);
+	}
+	return staging->host_waits ? deliver_in_place(xdp, staging, XDP_PASS) :
+				     add(xdp, staging, XDP_PASS);
+}
+
+__bpf_kfunc int pfq_xdp_receive(struct xdp_md *ctx)
+{
+	struct staging *staging = this_cpu_read(stagings);
+	struct xdp_buff *xdp = (struct xdp_buff *)ctx;
+
+	if (unlikely(!can_take(staging, xdp, staging->plain_room) ||
+		     !is_for_other_host(staging, xdp)))
+		return receive_with_care(xdp, staging);
+	pfq_count(staging->kept_from_host, 1);
+	return add(xdp, staging, XDP_DROP);
+}
+
+BTF_KFUNCS_START(kfunc_ids)
+BTF_ID_FLAGS(func, pfq_xdp_receive, KF_TRUSTED_ARGS)
+BTF_KFUNCS_END(kfunc_ids)
+
+static const struct btf_kfunc_id_set kfuncs = { .owner = THIS_MODULE, .set = &kfunc_ids };
+static bool available __ro_after_init;
+
+bool pfq_xdp_is_available(void)
+{
+	return available;
+}
+
+static void for_each_staging_of(const struct pfq_capdev *capdev, void (*action)(struct staging *))
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct staging *staging = per_cpu(stagings, cpu);
+
+		rcu_read_lock();
+		spin_lock_bh(&staging->lock);
+		if (staging->batch.capdev == capdev)
+			action(staging);
+		spin_unlock_bh(&staging->lock);
+		rcu_read_unlock();
+	}
+}
+
+void pfq_xdp_refresh(const struct pfq_capdev *capdev)
+{
+	for_each_staging_of(capdev, shut);
+}
+
+void pfq_xdp_drain(const struct pfq_capdev *capdev)
+{
+	for_each_staging_of(capdev, close_locked);
+}
+
+size_t pfq_xdp_size(void)
+{
+	return sizeof(struct staging);
+}
+
+static struct staging *make_staging(int cpu)
+{
+	struct staging *staging = kvzalloc_node(sizeof(*staging), GFP_KERNEL, cpu_to_node(cpu));
+	unsigned int i;
+
+	if (!staging)
+		return NULL;
+	spin_lock_init(&staging->lock);
+	tasklet_setup(&staging->tasklet, close_after_poll);
+	for (i = 0; i < PFQ_BATCH_MAX; i++)
+		staging->descs[i].frame = (struct pfq_frame) {
+			.head = staging->slots[i], .owner = &staging->source, .is_xdp = true
+		};
+	return staging;
+}
+
+int __init pfq_xdp_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		per_cpu(stagings, cpu) = make_staging(cpu);
+		if (!per_cpu(stagings, cpu)) {
+			pfq_xdp_exit();
+			return -ENOMEM;
+		}
+	}
+	available = pfq_module_has_btf() && !register_btf_kfunc_id_set(BPF_PROG_TYPE_XDP, &kfuncs);
+	return 0;
+}
+
+/* A program that calls the module holds it, so there is none by now. */
+void pfq_xdp_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct staging *staging = per_cpu(stagings, cpu);
+
+		if (staging)
+			tasklet_kill(&staging->tasklet);
+		kvfree(staging);
+	}
+}

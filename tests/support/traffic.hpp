@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// The kinds of traffic that the benchmarks use.
+#pragma once
+
+#include "frames.hpp"
+
+namespace frames {
+
+struct Traffic {
+	std::string name;
+	std::vector<Bytes> frames;
+};
+
+// Each kind has TCP in 10,000 flows, with a packet each way for every flow, in a shuffled order.
+// Unless a kind is about sizes, a segment has 6 to 30 bytes of data.
+std::vector<Traffic> bench_traffic();
+
+} // namespace frames
