@@ -68,7 +68,8 @@ struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, un
 	return skb;
 }
 
-unsigned int pfq_pool_put_other_host(struct pfq_pool *pool, struct sk_buff **skbs, unsigned int count)
+unsigned int pfq_pool_put_other_host(struct pfq_pool *pool, struct sk_buff **skbs,
+				     unsigned int count)
 {
 	long most = min_t(long, count, pool->last - pool->top), i;
 	struct sk_buff **above = pool->top + 1 + most;

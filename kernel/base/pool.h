@@ -15,7 +15,7 @@ struct pfq_pool {
 	struct sk_buff **skbs;	/* a stack, on top of a NULL */
 	struct sk_buff **top, **last;
 	u64 hits, misses;
-	unsigned int sent;	/* how many of @skbs have come back from being sent */
+	unsigned int credit;	/* how many skbs senders may take: one for each they return */
 	u8 *small;		/* the unused end of a page of small buffers */
 	struct llist_head returned;	/* from where the pool cannot be used */
 	struct tasklet_struct tasklet;
@@ -35,7 +35,7 @@ static __always_inline u32 pfq_skb_bits(const struct sk_buff *skb)
 	return bits;
 }
 
-/* With the constant @other_host, also that it is addressed to another host. All in one comparison. */
+/* With the constant @other_host, also that it is addressed to another host. */
 static __always_inline bool pfq_skb_owns_page(const struct sk_buff *skb, bool other_host)
 {
 	static const struct sk_buff wanted = { .head_frag = 1, .pkt_type = PACKET_OTHERHOST };
@@ -96,16 +96,20 @@ static __always_inline void pfq_pool_put(struct pfq_pool *pool, struct sk_buff *
 }
 
 /*
- * A mirror capture device's case, in half the instructions. Consumes skbs as long as they are
- * addressed to another host and have one page each, and returns how many that was.
+ * Consumes skbs as long as they are addressed to another host and have one page each, as on a
+ * mirror port, and returns how many that was.
  */
-unsigned int pfq_pool_put_other_host(struct pfq_pool *pool, struct sk_buff **skbs, unsigned int count);
+unsigned int pfq_pool_put_other_host(struct pfq_pool *pool, struct sk_buff **skbs,
+				     unsigned int count);
 
-/* Likewise for an skb that PFQ has sent. */
+/* As pfq_pool_put(), for an skb that PFQ has sent. */
 static inline void pfq_pool_put_sent(struct pfq_pool *pool, struct sk_buff *skb)
 {
+	struct sk_buff **top = pool->top;
+
 	pfq_pool_put(pool, skb);
-	pool->sent += pool->sent < pool->top - pool->skbs;
+	if (pool->top > top && pool->credit < pool->top - pool->skbs)
+		pool->credit++;
 }
 
 /* As pfq_pool_put_sent() on an unshared skb, from any context. */
@@ -124,9 +128,9 @@ static inline bool pfq_pool_has_spare(struct pfq_pool *pool)
 /* Likewise for a sender, which may not drain the pool into a driver that returns nothing. */
 static inline bool pfq_pool_lends_spare(struct pfq_pool *pool)
 {
-	if (!pool->sent)
+	if (!pool->credit)
 		return false;
-	pool->sent--;
+	pool->credit--;
 	return pfq_pool_has_spare(pool);
 }
 

@@ -33,7 +33,7 @@ struct pfq_capdev {
 	struct pfq_capdev_cpu __percpu *cpu;
 	enum pfq_ingress path;
 	bool outgoing;		/* some group takes outgoing frames */
-	bool exclusive;		/* some group is */
+	bool exclusive;		/* some group decides what the host gets */
 	bool packet_clock;	/* some member wants each packet's own time */
 	unsigned int nr_promisc;
 	struct pfq_capdev_queue *queues;
@@ -82,7 +82,8 @@ struct pfq_capdev *pfq_capdev_find(const struct net_device *dev);
 bool pfq_capdev_has_other_consumers(const struct pfq_capdev *capdev);
 
 /* Some drivers number queues beyond those that they declare. */
-static inline struct pfq_capdev_queue *pfq_capdev_queue(const struct pfq_capdev *capdev, unsigned int queue)
+static inline struct pfq_capdev_queue *pfq_capdev_queue(const struct pfq_capdev *capdev,
+							unsigned int queue)
 {
 	return &capdev->queues[queue % capdev->dev->num_rx_queues];
 }

@@ -69,11 +69,11 @@ int pfq_filter_install(struct pfq_filter __rcu **place, struct pfq_filter *filte
 		       const struct file *payer, struct pfq_error *err)
 {
 	struct pfq_filter *old = pfq_config_dereference(*place);
+	const struct pfq_charge *replaced = old ? &owner_of(old)->charge : NULL;
 	int ret = 0;
 
 	if (filter)
-		ret = pfq_charge_insns(&owner_of(filter)->charge,
-				       old ? &owner_of(old)->charge : NULL, payer, filter->len, err);
+		ret = pfq_charge_insns(&owner_of(filter)->charge, replaced, payer, filter->len, err);
 	if (ret)
 		return ret;
 	rcu_assign_pointer(*place, filter);

@@ -25,6 +25,7 @@ struct pfq_socket {
 	netns_tracker net_tracker;
 	struct pid *opener;
 	struct pfq_queue *queue;
+	struct pfq_charge charge;	/* for @targets */
 	struct list_head members;
 	unsigned int nr_members;
 	struct list_head node;
@@ -44,7 +45,7 @@ static inline struct pfq_socket *pfq_socket_of(const struct pfq_target *target)
 
 static inline void pfq_socket_wake(struct pfq_socket *socket)
 {
-	/* The caller's last write to the queue's words was a fully ordered atomic. */
+	/* The caller's claim on the queue, a fully ordered atomic, is the barrier for this test. */
 	if (waitqueue_active(&socket->readers))
 		wake_up_interruptible_poll(&socket->readers, EPOLLIN | EPOLLRDNORM);
 }

@@ -109,7 +109,8 @@ static struct pfq_capdev *capdev_for(struct net_device *dev, const struct pfq_gr
 	else if (capdev && capdev->nr_links == PFQ_MAX_DEVICE_GROUPS)
 		ret = pfq_refuse(err, -ENOSPC, "%s already has %u groups; join one of them",
 				 dev->name, PFQ_MAX_DEVICE_GROUPS);
-	else if (capdev && capdev->nr_links >= PFQ_MAX_DEVICE_GROUPS - KEPT_GROUPS && !group->by_admin)
+	else if (capdev && capdev->nr_links >= PFQ_MAX_DEVICE_GROUPS - KEPT_GROUPS &&
+		 !group->by_admin)
 		ret = pfq_refuse(err, -ENOSPC,
 				 "%s already has %u groups; join one of them, or create yours with CAP_NET_ADMIN",
 				 dev->name, capdev->nr_links);
@@ -161,8 +162,8 @@ void pfq_capdev_device_up(const struct net_device *dev)
 }
 
 /* A new link takes no queue yet. */
-static struct pfq_group_link *add_link(struct net_device *dev, struct pfq_group *group, int xdp_link,
-				 struct pfq_error *err)
+static struct pfq_group_link *add_link(struct net_device *dev, struct pfq_group *group,
+				       int xdp_link, struct pfq_error *err)
 {
 	struct pfq_group_link *link = kzalloc(sizeof(*link), GFP_KERNEL_ACCOUNT);
 	struct pfq_capdev *capdev;

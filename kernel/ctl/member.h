@@ -10,7 +10,7 @@ struct pfq_member {
 	struct pfq_group *group;
 	u64 classes;
 	u8 weight;
-	int index;		/* in the group's tables; -1 until it first joins a class that receives */
+	int index;		/* in the tables; -1 until it joins a class that receives */
 	u32 crowd;		/* members of the smallest class in which it receives, or U32_MAX */
 	struct list_head socket_node, group_node;
 	struct pfq_charge charge;

@@ -72,7 +72,9 @@ static const char *egress_name(const struct pfq_socket *socket)
 /* Of the half that the kernel is filling. The reader can write the word, so it is bounded. */
 static u64 queue_fill(const struct pfq_socket *socket)
 {
-	return socket->receives ? min(pfq_ring_fill(&socket->rx.ring), socket->rx.ring.half_size) : 0;
+	const struct pfq_ring *ring = &socket->rx.ring;
+
+	return socket->receives ? min(pfq_ring_fill(ring), ring->half_size) : 0;
 }
 
 static void show_sockets(struct seq_file *seq, struct pfq_net *pn)

@@ -75,6 +75,7 @@ void pfq_socket_destroy(struct pfq_socket *socket)
 	put_net_track(socket->net, &socket->net_tracker);
 	free_percpu(socket->egress_tallies);
 	free_percpu(socket->targets);
+	pfq_uncharge(&socket->charge);
 	kfree(socket);
 }
 
@@ -82,11 +83,14 @@ void pfq_socket_destroy(struct pfq_socket *socket)
 static int make_targets(struct pfq_socket *socket, struct pfq_error *err)
 {
 	struct pfq_target __percpu *targets;
-	int cpu;
+	int cpu, ret;
 
 	if (socket->receives || socket->rx.egress)
 		return pfq_refuse(err, -EBUSY, "the socket already has %s",
 				  socket->receives ? "a queue" : "an egress device");
+	ret = pfq_charge(&socket->charge, socket->file, num_possible_cpus() * sizeof(*targets), err);
+	if (ret)
+		return ret;
 	targets = socket->targets ?: alloc_percpu_gfp(struct pfq_target, GFP_KERNEL_ACCOUNT);
 	if (!targets)
 		return -ENOMEM;

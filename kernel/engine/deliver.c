@@ -3,7 +3,7 @@
  * Collects a batch's packets by socket, so that each socket's queue is claimed once for all of
  * them, and writes their records.
  */
-#include "engine/deliver.h"
+#include "engine/engine.h"
 
 #include "lang/packet/bpf.h"
 
@@ -55,7 +55,7 @@ static inline void add_copies(struct pfq_target *target, const struct pfq_desc *
 	target->size += size;
 }
 
-/* No filter runs twice on a packet: not a socket's for each group, nor a group's for each member. */
+/* No filter runs twice on a packet: neither for each group nor for each member. */
 static noinline void add_filtered(struct pfq_engine *engine, struct pfq_target *target, u64 packets,
 				  const struct pfq_filter *filter)
 {
@@ -78,10 +78,10 @@ static noinline void add_filtered(struct pfq_engine *engine, struct pfq_target *
 
 	add_copies(target, descs, packets);
 	pfq_for_each_packet(i, packets & f->result.cut) {
-		if (f->result.keep[i] < target->caplens[i]) {
-			target->size -= record_size(target->caplens[i]) - record_size(f->result.keep[i]);
-			target->caplens[i] = f->result.keep[i];
-		}
+		u32 keep = min(f->result.keep[i], target->caplens[i]);
+
+		target->size -= record_size(target->caplens[i]) - record_size(keep);
+		target->caplens[i] = keep;
 	}
 }
 
@@ -126,11 +126,10 @@ static noinline void write_own_times(struct pfq_engine *engine, const struct pfq
 	pfq_for_each_packet(i, times ? packets : 0) {
 		struct record *record = (struct record *)at;
 
-		if (times[i]) {
+		if (times[i])
 			record->time_ns = times[i];
-			if (adapter)
-				record->origin.flags = engine->batch->flags | PFQ_PACKET_ADAPTER_TIME;
-		}
+		if (times[i] && adapter)
+			record->origin.flags = engine->batch->flags | PFQ_PACKET_ADAPTER_TIME;
 		at += record_size(target->caplens[i]);
 	}
 }
@@ -209,8 +208,9 @@ void pfq_engine_finish(struct pfq_engine *engine)
 	struct pfq_target *target;
 
 	for (target = engine->targets; target; target = target->next) {
+		target->rejected &= ~target->packets;
 		if (unlikely(target->rejected))
-			pfq_count(&target->filtered, hweight64(target->rejected & ~target->packets));
+			pfq_count(&target->filtered, hweight64(target->rejected));
 		if (unlikely(target->receiver->egress))
 			pfq_target_forward(target, engine->batch);
 		else if (likely(target->packets))

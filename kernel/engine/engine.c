@@ -2,7 +2,6 @@
 /* One group's turn at a batch: its program, and then the choice of members for each packet. */
 #include "engine/engine.h"
 
-#include "engine/deliver.h"
 #include "lang/run.h"
 
 /* The members of a class that get some of a batch. */

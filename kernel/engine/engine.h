@@ -4,7 +4,7 @@
  * then pfq_engine_run_group() for each group, then pfq_engine_finish().
  *
  * It is freestanding. In the module there is one for each CPU, and it runs under RCU with bottom
- * halves off. It never calls into the network stack, so it is not re-entered.
+ * halves off. It never sends or passes on a packet itself, so it is not re-entered.
  */
 #ifndef _PFQ_ENGINE_ENGINE_H
 #define _PFQ_ENGINE_ENGINE_H
@@ -53,6 +53,13 @@ static inline void pfq_engine_start(struct pfq_engine *engine, struct pfq_rx_bat
  */
 u64 pfq_engine_run_group(struct pfq_engine *engine, struct pfq_group_context *group,
 			 const struct pfq_verified *program, struct pfq_group_counts *counts);
+
+/*
+ * Offers a socket some packets, with their present verdicts. However many groups offer the socket
+ * a packet, it gets one copy, the first that a filter does not reject.
+ */
+void pfq_offer(struct pfq_engine *engine, struct pfq_target *target, u64 packets,
+	       const struct pfq_filter *group_filter);
 
 /* Writes what each socket has accepted to its queue. */
 void pfq_engine_finish(struct pfq_engine *engine);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Runs the engine in the module: finds a device's groups, and carries out their programs' effects. */
+/* Runs the engine in the module: finds a device's groups, and carries out their effects. */
 #include "engine/receive.h"
 
 #include <linux/moduleparam.h>
@@ -89,7 +89,8 @@ static bool takes(const struct pfq_group_link *link, const struct pfq_rx_batch *
 	return group->direction & PFQ_DIRECTION_OUT && !has_sender(group, batch->skbs[0]);
 }
 
-static void run_group(struct pfq_engine *engine, struct pfq_rx_batch *batch, struct pfq_group *group)
+static void run_group(struct pfq_engine *engine, struct pfq_rx_batch *batch,
+		      struct pfq_group *group)
 {
 	const struct pfq_program *program = rcu_dereference(group->program);
 	struct pfq_group_cpu *cpu = this_cpu_ptr(group->cpu);

@@ -70,7 +70,7 @@ static void give_to_host(struct poll *poll, unsigned int index)
 		give_to_gro(poll->napi, skb);
 }
 
-/* Of those that the groups allow it, the packets that the host would have a use for. */
+/* Returns the packets that the groups allow the host and that it would have a use for. */
 static u64 for_host(const struct poll *poll, unsigned int from)
 {
 	u64 packets = poll->batch.exclusive ? poll->batch.to_host : U64_MAX;
@@ -270,7 +270,7 @@ static noinline bool capture_alone(struct sk_buff *skb)
 	return to_host;
 }
 
-/* In a batching poll, even the skb of a device with no capture device may be the pool's, and unfinished. */
+/* In a batching poll, even an skb that nobody captures may be the pool's, and unfinished. */
 static __always_inline bool goes_straight(const struct poll *poll, const struct sk_buff *skb)
 {
 	return poll == &no_poll && !pfq_capdev_may_exist(skb->dev);

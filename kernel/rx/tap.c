@@ -8,7 +8,7 @@
  * makes the core call the sniffer at once, where it would otherwise put off a
  * frame's last handler and so reorder frames.
  *
- * A frame that the host may get is captured on the slot, before anything alters it.
+ * A frame that the host may get is captured on the spot, before anything alters it.
  * The rest are held for a batch. There is no telling here when a poll ends, and
  * the next may run on another CPU, so they wait with their hardware queue and
  * not with the CPU. That keeps them in order.
@@ -178,7 +178,7 @@ static noinline enum fate decide(struct pfq_tap *tap, struct sk_buff *skb)
 	return capture_now(tap, skb);
 }
 
-/* What decide() would say of most frames on a mirror capture device, without its calls. */
+/* What decide() would say of most frames on a mirror port, without its calls. */
 static __always_inline bool joins_a_batch(struct pfq_tap *tap, const struct sk_buff *skb)
 {
 	const struct pfq_capdev *capdev = tap->capdev;

@@ -31,14 +31,14 @@
 struct staging {
 	const struct xdp_rxq_info *rxq;		/* NULL if closed */
 	size_t count, room;
-	size_t plain_room;			/* @room, or 0 if every frame needs more than a copy */
+	size_t plain_room;			/* @room, or 0 if frames need more than a copy */
 	u8 address[ETH_ALEN + 2] __aligned(8);	/* the device's, padded for a 64-bit load */
 	u64 *kept_from_host;
 	unsigned long opened;			/* in jiffies */
 	bool timed, host_gets_all;
 	bool host_waits;			/* for the engine, before it gets a frame */
 
-	spinlock_t lock;	/* guards the rest, and every change to @rxq */
+	spinlock_t lock;	/* guards these four, and every change to @rxq */
 	unsigned int delivered;
 	struct pfq_rx_batch batch;	/* its time holds until the buffer is closed */
 	struct pfq_xdp_source source;
@@ -164,7 +164,7 @@ static bool open_under_rcu(struct staging *staging, struct xdp_rxq_info *rxq)
 
 	spin_lock(&staging->lock);
 	close_locked(staging);
-	/* The capture device changes before pfq_xdp_refresh() takes the lock, so this is not stale. */
+	/* The settings change before pfq_xdp_refresh() takes the lock, so this is not stale. */
 	opened = READ_ONCE(capdev->path) == PFQ_INGRESS_XDP;
 	if (opened) {
 		staging->count = 0;
@@ -187,7 +187,7 @@ static bool open_under_rcu(struct staging *staging, struct xdp_rxq_info *rxq)
 	return opened;
 }
 
-/* Drivers run XDP with bottom halves off, which keeps the capture device, but without RCU's own lock. */
+/* Drivers run XDP with bottom halves off, which keeps the capdev, but without RCU's lock. */
 static noinline bool open_staging(struct staging *staging, struct xdp_rxq_info *rxq)
 {
 	bool opened;

@@ -218,6 +218,24 @@ TEST(Batch, ADeeplyNestedProgramAgreesToo)
 	compare(maps + text, 1);
 }
 
+// No compiler writes this, but the verifier accepts it.
+TEST(Batch, LeavingTunnelsOutOfOrderNeverGoesBackIn)
+{
+	const Layer inner = ip("10.0.0.5", "10.0.0.6", udp(1, 2));
+	pfq_compiled compiled{};
+
+	ASSERT_EQ(pfq_compile("shift (shift (inc 0)) >-> addr \"10.0.0.1/32\"", &compiled), 0)
+		<< pfq_last_error();
+	for (pfq_insn &insn :
+	     std::span(reinterpret_cast<pfq_insn *>(compiled.code + 1), compiled.code->nr_insns))
+		if (insn.op == PFQ_OP_leave)
+			insn.arg[0] ^= 1;
+	EXPECT_TRUE(
+		OfflineGroup(CheckedProgram(compiled), 1)
+			.run(ether(ip("10.0.0.1", "10.0.0.2", ip("10.0.0.3", "10.0.0.4", inner))))
+			.passed);
+}
+
 // `inc` keeps the compiler from fusing the second program.
 TEST(Batch, AnUpdateAndTheReadAfterItAreOneInstruction)
 {

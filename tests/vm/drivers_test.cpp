@@ -140,6 +140,29 @@ TEST_F(TestNic, ThePoolRefillsFromSmallSkbs)
 	EXPECT_LE(proc_sum("cpus", "pool_misses") - misses, 200U);
 }
 
+// A stock driver frees what it has sent, so skbs lent to it would never come back.
+TEST(RebuiltDrivers, SendingOnAStockDriverLeavesThePoolToTheReceiver)
+{
+	sh("nic igb rebuilt");
+	const Member member({ .sources = { "igb" }, .promiscuous = true });
+	pfq::socket sender({ .flags = PFQ_OPEN_NO_QUEUE });
+
+	sender.add_lane("igb-far");
+
+	const auto misses = proc_sum("cpus", "pool_misses");
+	const auto spare = proc_sum("cpus", "pool_skbs");
+
+	for (unsigned sent = 0; sent < 4000; member.await_seen(sent)) {
+		for (const Bytes &frame : numbered_frames(50))
+			sender.send(frame);
+		sender.flush();
+		sent += 50;
+	}
+	// A longer batch than any before makes the pool grow, by missing.
+	EXPECT_LE(proc_sum("cpus", "pool_misses") - misses + spare,
+		  proc_sum("cpus", "pool_skbs") + 40);
+}
+
 // The host refuses such a frame to an ordinary socket, but only if its skb is marked.
 TEST_F(TestNic, APoolSkbRoundEmergencyMemoryIsMarkedOnWhicheverDevice)
 {
@@ -212,9 +235,10 @@ TEST_F(TestNic, All256HardwareQueuesCanBeSourcesAndSteeredByOnBothPaths)
 			expected[queue % members.size()].push_back(numbered(queue, 256 + queue));
 			wire.send(numbered(queue, 256 + queue));
 		}
-		for (unsigned seat = 0; seat < members.size(); seat++)
-			ASSERT_THAT(bytes_of(collect(members[seat].socket, expected[seat].size())),
-				    testing::UnorderedElementsAreArray(expected[seat]));
+		for (unsigned index = 0; index < members.size(); index++)
+			ASSERT_THAT(
+				bytes_of(collect(members[index].socket, expected[index].size())),
+				testing::UnorderedElementsAreArray(expected[index]));
 		EXPECT_TRUE(delivers(last_queue.socket, { numbered(255, 511) }));
 	}
 }

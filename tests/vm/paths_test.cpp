@@ -260,7 +260,6 @@ TEST_P(Path, ANumberedFlowStaysInOrderAcrossSwapsAndFlushes)
 	sender.get();
 }
 
-// The mix takes packets off the engine's express way and back onto it within a batch.
 TEST_P(Path, SteeringKeepsFlowsTogetherAndInOrderAndTheHashIsTheInterpreters)
 {
 	pfq::join_options join = everything;
@@ -405,7 +404,7 @@ TEST_P(Path, FramesForOtherHostsSkipTheStackOnlyIfNothingElseCouldWantThem)
 		member.await_seen(seen + 2);
 		return proc_sum("devices", "kept_from_host") - before == 1;
 	};
-	const std::pair<std::string, std::string> bystanders[] = {
+	const std::pair<std::string, std::string> consumers[] = {
 		{ "ip link add br0 type bridge && ip link set " + near + " master br0",
 		  "ip link delete br0" },
 		{ "ip link add link " + near + " name upper type vlan id 5",
@@ -416,7 +415,7 @@ TEST_P(Path, FramesForOtherHostsSkipTheStackOnlyIfNothingElseCouldWantThem)
 	};
 
 	EXPECT_TRUE(skipped());
-	for (const auto &[add, remove] : bystanders) {
+	for (const auto &[add, remove] : consumers) {
 		sh(add);
 		EXPECT_FALSE(skipped()) << add;
 		sh(remove);
@@ -435,6 +434,23 @@ TEST_P(Path, FramesForOtherHostsSkipTheStackOnlyIfNothingElseCouldWantThem)
 	sh("ip link set " + near + " promisc on");
 	EXPECT_FALSE(skipped());
 	sh("ip link set " + near + " promisc off");
+}
+
+TEST_P(Path, AProgramGivesTheHostAFrameForAnotherOnlyIfSomethingCouldWantIt)
+{
+	const Member member({ .sources = { near }, .program = "kernel", .promiscuous = true });
+	const auto before = proc_sum("devices", "kept_from_host");
+	const Wire wire(far);
+
+	wire.send({ numbered(1), numbered(2, 64, 1000, everyone) });
+	member.await_seen(2);
+	EXPECT_TRUE(
+		eventually([&] { return proc_sum("devices", "kept_from_host") == before + 1; }));
+
+	const Wire sniffer(near, ETH_P_ALL);
+
+	wire.send(numbered(3));
+	EXPECT_EQ(sniffer.receive(), numbered(3));
 }
 
 TEST_P(Path, OnlyARebuiltDriverUsesThePoolAndItServesNearlyEverySkb)
@@ -471,8 +487,8 @@ TEST_P(Path, OnlyARebuiltDriverUsesThePoolAndItServesNearlyEverySkb)
 	}
 }
 
-// Of each flow's frames, some take the express way, some need the parser, and some are cut.
-TEST_P(Path, ACutOffPassesTheFirstOfEachFlowInOrderWhicheverWayTheyTake)
+// Of each flow's frames, some are tagged and some are cut.
+TEST_P(Path, ACutOffPassesTheFirstOfEachFlowInOrder)
 {
 	Member member({ .sources = { near },
 			.program = "first_packets 5 >-> steer_flow",

@@ -116,7 +116,7 @@ PFQ_DEFINE_BATCH(restore)
 	return packets;
 }
 
-/* Returns those that came to a later fragment whose first went further in. */
+/* Returns the packets that are later fragments of a datagram whose first went further in. */
 static noinline u64 enter_fragments(struct pfq_machine *m, const struct pfq_insn *insn, u64 packets)
 {
 	struct pfq_slot *slot = &m->slots[insn->arg[0]];
@@ -195,7 +195,9 @@ PFQ_DEFINE_BATCH(leave)
 	/* At the end of the program, nothing looks at the layer any more. */
 	if (min(insn->on_true, insn->on_false) >= PFQ_EXIT_PASS)
 		return packets;
+	/* Only outward, whatever the order of the instructions: that bounds the leads. */
 	pfq_for_each_packet(i, tunnels)
-		descs[i].h = m->entered_from[base + i];
+		if (m->entered_from[base + i] < descs[i].h)
+			descs[i].h = m->entered_from[base + i];
 	return packets;
 }

@@ -19,7 +19,7 @@ void pfq_follow_lead(const struct pfq_machine *m, const struct pfq_insn *insn,
 void pfq_follow_forget(const struct pfq_machine *m, const struct pfq_insn *insn,
 		       const struct pfq_headers *first);
 
-/* If the first fragment of the present layer is remembered, changes the outcome and sets @passed. */
+/* If the first fragment is remembered, changes the outcome and sets @passed. */
 bool pfq_follow(struct pfq_machine *m, const struct pfq_insn *insn, struct pfq_desc *d,
 		bool *passed);
 

@@ -6,76 +6,41 @@
 #include "lang/packet/networks.h"
 #include "lang/packet/voip.h"
 
-PFQ_DEFINE(is_ip)
-{
-	return h->ethertype == PFQ_ETH_IP4;
-}
+/* Defines a predicate that is a single expression. */
+#define PREDICATE(name, holds)	PFQ_DEFINE(name) { return holds; }
 
-PFQ_DEFINE(is_ip6)
-{
-	return h->ethertype == PFQ_ETH_IP6;
-}
-
-PFQ_DEFINE(is_arp)
-{
-	return h->ethertype == PFQ_ETH_ARP;
-}
-
-PFQ_DEFINE(is_tcp)
-{
-	return pfq_carries(h, PFQ_IP_TCP);
-}
-
-PFQ_DEFINE(is_udp)
-{
-	return pfq_carries(h, PFQ_IP_UDP);
-}
-
-PFQ_DEFINE(is_sctp)
-{
-	return pfq_carries(h, PFQ_IP_SCTP);
-}
-
-PFQ_DEFINE(is_icmp)
-{
-	return h->ethertype == PFQ_ETH_IP4 && pfq_carries(h, PFQ_IP_ICMP);
-}
-
-PFQ_DEFINE(is_icmp6)
-{
-	return h->ethertype == PFQ_ETH_IP6 && pfq_carries(h, PFQ_IP_ICMP6);
-}
-
-PFQ_DEFINE(is_flow)
-{
-	return pfq_carries(h, PFQ_IP_TCP) || pfq_carries(h, PFQ_IP_UDP) ||
-	       pfq_carries(h, PFQ_IP_SCTP);
-}
-
-PFQ_DEFINE(is_l3_proto)
-{
-	return h->has & PFQ_HAS_LINK && h->ethertype == insn->arg[0];
-}
-
-PFQ_DEFINE(is_l4_proto)
-{
-	return pfq_carries(h, insn->arg[0]);
-}
-
-PFQ_DEFINE(has_port)
-{
-	return pfq_has_port(h, insn->arg[0]);
-}
-
-PFQ_DEFINE(has_src_port)
-{
-	return h->has & PFQ_HAS_PORTS && pfq_port_of(h, PFQ_SRC) == insn->arg[0];
-}
-
-PFQ_DEFINE(has_dst_port)
-{
-	return h->has & PFQ_HAS_PORTS && pfq_port_of(h, PFQ_DST) == insn->arg[0];
-}
+PREDICATE(is_ip, h->ethertype == PFQ_ETH_IP4)
+PREDICATE(is_ip6, h->ethertype == PFQ_ETH_IP6)
+PREDICATE(is_arp, h->ethertype == PFQ_ETH_ARP)
+PREDICATE(is_tcp, pfq_carries(h, PFQ_IP_TCP))
+PREDICATE(is_udp, pfq_carries(h, PFQ_IP_UDP))
+PREDICATE(is_sctp, pfq_carries(h, PFQ_IP_SCTP))
+PREDICATE(is_icmp, h->ethertype == PFQ_ETH_IP4 && pfq_carries(h, PFQ_IP_ICMP))
+PREDICATE(is_icmp6, h->ethertype == PFQ_ETH_IP6 && pfq_carries(h, PFQ_IP_ICMP6))
+PREDICATE(is_flow, h->has & PFQ_HAS_PROTO && pfq_proto_has_ports(h->proto))
+PREDICATE(is_l3_proto, h->has & PFQ_HAS_LINK && h->ethertype == insn->arg[0])
+PREDICATE(is_l4_proto, pfq_carries(h, insn->arg[0]))
+PREDICATE(has_port, pfq_has_port(h, insn->arg[0]))
+PREDICATE(has_src_port, h->has & PFQ_HAS_PORTS && pfq_port_of(h, PFQ_SRC) == insn->arg[0])
+PREDICATE(has_dst_port, h->has & PFQ_HAS_PORTS && pfq_port_of(h, PFQ_DST) == insn->arg[0])
+PREDICATE(has_vlan, h->has & PFQ_HAS_VLAN)
+PREDICATE(is_frag, h->has & PFQ_FRAGMENT)
+PREDICATE(is_first_frag, h->has & PFQ_FIRST_FRAGMENT)
+PREDICATE(is_more_frag, h->has & PFQ_LATER_FRAGMENT)
+PREDICATE(is_broadcast, pfq_macs_of(d, h).dst == 0xffffffffffffULL)
+PREDICATE(is_multicast, pfq_macs_of(d, h).dst >> 40 & 1)
+PREDICATE(is_incoming_host, pfq_frame_arrival(&d->frame).for_host)
+PREDICATE(is_outgoing, pfq_frame_arrival(&d->frame).outgoing)
+PREDICATE(is_tunnel, pfq_is_tunnel(m, d))
+PREDICATE(is_sip, pfq_voip_kind(d, h) == PFQ_VOIP_SIP)
+PREDICATE(is_rtp, pfq_voip_kind(d, h) == PFQ_VOIP_RTP)
+PREDICATE(is_rtcp, pfq_voip_kind(d, h) == PFQ_VOIP_RTCP)
+PREDICATE(is_voip, pfq_voip_kind(d, h) != PFQ_VOIP_NONE)
+PREDICATE(is_gtp, pfq_gtp_plane(d, h) != PFQ_GTP_NONE)
+PREDICATE(is_gtp_cp, pfq_gtp_plane(d, h) == PFQ_GTP_CONTROL)
+PREDICATE(is_gtp_up, pfq_gtp_plane(d, h) == PFQ_GTP_USER)
+PREDICATE(has_mark, d->verdict.labels.mark == insn->arg[0])
+PREDICATE(has_state, d->verdict.labels.state == insn->arg[0])
 
 static bool in_network(const struct pfq_network *network, const struct pfq_headers *h,
 		       enum pfq_side side)
@@ -141,11 +106,6 @@ PFQ_DEFINE(in_nets)
 	return pfq_ranges_have_ip4(ranges, src.low) || pfq_ranges_have_ip4(ranges, dst.low);
 }
 
-PFQ_DEFINE(has_vlan)
-{
-	return h->has & PFQ_HAS_VLAN;
-}
-
 static inline bool vid_is_known(const struct pfq_headers *h)
 {
 	return h->has & PFQ_HAS_VLAN || (h->has & (PFQ_HAS_LINK | PFQ_CUT_VLAN)) == PFQ_HAS_LINK;
@@ -161,31 +121,6 @@ PFQ_DEFINE(vlan_id)
 	return vid_is_known(h) && pfq_bit_is_set(PFQ_DATUM(0), pfq_vid(h));
 }
 
-PFQ_DEFINE(is_frag)
-{
-	return h->has & PFQ_FRAGMENT;
-}
-
-PFQ_DEFINE(is_first_frag)
-{
-	return h->has & PFQ_FIRST_FRAGMENT;
-}
-
-PFQ_DEFINE(is_more_frag)
-{
-	return h->has & PFQ_LATER_FRAGMENT;
-}
-
-PFQ_DEFINE(is_broadcast)
-{
-	return pfq_macs_of(d, h).dst == 0xffffffffffffULL;
-}
-
-PFQ_DEFINE(is_multicast)
-{
-	return pfq_macs_of(d, h).dst >> 40 & 1;
-}
-
 PFQ_DEFINE(is_ip_broadcast)
 {
 	return h->has & PFQ_HAS_ADDRS && h->ethertype == PFQ_ETH_IP4 &&
@@ -198,66 +133,6 @@ PFQ_DEFINE(is_ip_multicast)
 
 	return h->has & PFQ_HAS_ADDRS &&
 	       (h->ethertype == PFQ_ETH_IP4 ? dst.low >> 28 == 0xe : dst.high >> 56 == 0xff);
-}
-
-PFQ_DEFINE(is_incoming_host)
-{
-	return pfq_frame_arrival(&d->frame).for_host;
-}
-
-PFQ_DEFINE(is_outgoing)
-{
-	return pfq_frame_arrival(&d->frame).outgoing;
-}
-
-PFQ_DEFINE(is_tunnel)
-{
-	return pfq_is_tunnel(m, d);
-}
-
-PFQ_DEFINE(is_sip)
-{
-	return pfq_voip_kind(d, h) == PFQ_VOIP_SIP;
-}
-
-PFQ_DEFINE(is_rtp)
-{
-	return pfq_voip_kind(d, h) == PFQ_VOIP_RTP;
-}
-
-PFQ_DEFINE(is_rtcp)
-{
-	return pfq_voip_kind(d, h) == PFQ_VOIP_RTCP;
-}
-
-PFQ_DEFINE(is_voip)
-{
-	return pfq_voip_kind(d, h) != PFQ_VOIP_NONE;
-}
-
-PFQ_DEFINE(is_gtp)
-{
-	return pfq_gtp_plane(d, h) != PFQ_GTP_NONE;
-}
-
-PFQ_DEFINE(is_gtp_cp)
-{
-	return pfq_gtp_plane(d, h) == PFQ_GTP_CONTROL;
-}
-
-PFQ_DEFINE(is_gtp_up)
-{
-	return pfq_gtp_plane(d, h) == PFQ_GTP_USER;
-}
-
-PFQ_DEFINE(has_mark)
-{
-	return d->verdict.labels.mark == insn->arg[0];
-}
-
-PFQ_DEFINE(has_state)
-{
-	return d->verdict.labels.state == insn->arg[0];
 }
 
 PFQ_DEFINE_BATCH(matches)

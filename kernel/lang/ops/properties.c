@@ -36,60 +36,21 @@ static inline bool transport_field(struct pfq_desc *d, u8 proto, size_t offset, 
 	       h->transport + offset + len <= h->end && yield_bytes(d, h->transport + offset, len);
 }
 
-PFQ_DEFINE(ip_tos)
-{
-	return ip4_field(d, 1, 1);
-}
+/* A property that is a header's bytes at some offset. */
+#define IP4_FIELD(name, ...)		PFQ_DEFINE(name) { return ip4_field(d, __VA_ARGS__); }
+#define TRANSPORT_FIELD(name, ...)	PFQ_DEFINE(name) { return transport_field(d, __VA_ARGS__); }
 
-PFQ_DEFINE(ip_tot_len)
-{
-	return ip4_field(d, 2, 2);
-}
-
-PFQ_DEFINE(ip_id)
-{
-	return ip4_field(d, 4, 2);
-}
-
-PFQ_DEFINE(ip_frag)
-{
-	return ip4_field(d, 6, 2);
-}
-
-PFQ_DEFINE(ip_ttl)
-{
-	return ip4_field(d, 8, 1);
-}
-
-PFQ_DEFINE(tcp_source)
-{
-	return transport_field(d, PFQ_IP_TCP, 0, 2);
-}
-
-PFQ_DEFINE(tcp_dest)
-{
-	return transport_field(d, PFQ_IP_TCP, 2, 2);
-}
-
-PFQ_DEFINE(tcp_flags)
-{
-	return transport_field(d, PFQ_IP_TCP, 13, 1);
-}
-
-PFQ_DEFINE(udp_source)
-{
-	return transport_field(d, PFQ_IP_UDP, 0, 2);
-}
-
-PFQ_DEFINE(udp_dest)
-{
-	return transport_field(d, PFQ_IP_UDP, 2, 2);
-}
-
-PFQ_DEFINE(udp_len)
-{
-	return transport_field(d, PFQ_IP_UDP, 4, 2);
-}
+IP4_FIELD(ip_tos, 1, 1)
+IP4_FIELD(ip_tot_len, 2, 2)
+IP4_FIELD(ip_id, 4, 2)
+IP4_FIELD(ip_frag, 6, 2)
+IP4_FIELD(ip_ttl, 8, 1)
+TRANSPORT_FIELD(tcp_source, PFQ_IP_TCP, 0, 2)
+TRANSPORT_FIELD(tcp_dest, PFQ_IP_TCP, 2, 2)
+TRANSPORT_FIELD(tcp_flags, PFQ_IP_TCP, 13, 1)
+TRANSPORT_FIELD(udp_source, PFQ_IP_UDP, 0, 2)
+TRANSPORT_FIELD(udp_dest, PFQ_IP_UDP, 2, 2)
+TRANSPORT_FIELD(udp_len, PFQ_IP_UDP, 4, 2)
 
 PFQ_DEFINE(tcp_hdrlen)
 {
@@ -158,11 +119,6 @@ PFQ_DEFINE(crc16)
 	return yield_value(d, d->crc);
 }
 
-static inline bool related(u64 a, u32 relation, u64 b)
-{
-	return relation & (a < b ? PFQ_LESS : a == b ? PFQ_EQUAL : PFQ_GREATER);
-}
-
 /* The values that stand in a relation to a number are one range, which may wrap round. */
 PFQ_DEFINE_BATCH(compare)
 {
@@ -191,7 +147,9 @@ PFQ_DEFINE(keep)
 
 PFQ_DEFINE(compare_kept)
 {
-	return related(m->kept[d - m->descs], insn->arg[0], d->value);
+	u64 a = m->kept[d - m->descs], b = d->value;
+
+	return insn->arg[0] & (a < b ? PFQ_LESS : a == b ? PFQ_EQUAL : PFQ_GREATER);
 }
 
 PFQ_DEFINE(test_any)

@@ -17,8 +17,8 @@ static const struct pfq_map *map_of(const struct pfq_machine *m, const struct pf
  * A later fragment has the protocol and ports of its first. Without those it has no key, even if
  * its protocol has no ports: it may be part of a tunnel, and belong to any flow inside.
  */
-static noinline bool parse_key(struct pfq_shared *shared, struct pfq_desc *d, struct pfq_flow *flow,
-			       u32 keys)
+static bool parse_key(struct pfq_shared *shared, struct pfq_desc *d, struct pfq_flow *flow,
+		      u32 keys)
 {
 	bool parsed = pfq_flow_parse(flow, d, d->h, keys);
 	struct pfq_flow first;
@@ -38,13 +38,23 @@ static noinline bool parse_key(struct pfq_shared *shared, struct pfq_desc *d, st
 	return true;
 }
 
+static noinline bool make_key(struct pfq_machine *m, const struct pfq_map *map, struct pfq_desc *d,
+			      struct pfq_flow *flow)
+{
+	if (!parse_key(m->shared, d, flow, map->spec.keys))
+		return false;
+	pfq_flow_reduce(flow, &map->mask, map->symmetric);
+	return true;
+}
+
 /*
  * Makes a request for each packet that has a key. Its operand is @number or else the packet's
  * value, which its result will replace. Any other packet gets the value 0. Returns the end of the
  * requests.
  */
-static struct pfq_map_request *make_requests(struct pfq_machine *m, const struct pfq_map *map,
-					     u64 packets, const u64 *number)
+static struct pfq_map_request *make_requests(struct pfq_machine *m,
+					     const struct pfq_map *__restrict map, u64 packets,
+					     const u64 *__restrict number)
 {
 	/* What a packet must have for its 5-tuple to be all that the key needs. */
 	u8 tuple = map->spec.keys & PFQ_LINK_KEYS || packets & m->parsed.first_fragments ?
@@ -58,11 +68,11 @@ static struct pfq_map_request *make_requests(struct pfq_machine *m, const struct
 
 		if (likely(d->h->has & tuple)) {
 			pfq_flow_parse_tuple(&r->flow, d->h);
-		} else if (!parse_key(m->shared, d, &r->flow, map->spec.keys)) {
+			pfq_flow_reduce(&r->flow, &map->mask, map->symmetric);
+		} else if (!make_key(m, map, d, &r->flow)) {
 			d->value = 0;
 			continue;
 		}
-		pfq_flow_reduce(&r->flow, &map->mask, map->symmetric);
 		pfq_map_locate(map, r);
 		if (likely(number))
 			d->value = *number;
@@ -83,7 +93,7 @@ static u64 change(struct pfq_machine *m, const struct pfq_insn *insn, u64 packet
 	return packets;
 }
 
-/* The instruction has no number, so this adds 0, which renews the entry. */
+/* get_fstate has no operand, so change() adds 0, which renews the entry. */
 PFQ_DEFINE_BATCH(get_fstate)
 {
 	return change(m, insn, packets, PFQ_MAP_OP_ADD, true);

@@ -79,7 +79,7 @@ static inline u64 pfq_addr_word(const struct pfq_key *key, const struct pfq_head
 	return h->ethertype == PFQ_ETH_IP4 ? pfq_ip4_word(h, side) : pfq_ip6_word(key, h, side);
 }
 
-/* Of a connection, with only those bits of its ports that are in @port_mask. */
+/* Hashes a connection, with only those bits of its ports that are in @port_mask. */
 static __always_inline u64 pfq_hash_flow(const struct pfq_key *key, const struct pfq_headers *h,
 					 u16 port_mask)
 {
@@ -93,7 +93,7 @@ static __always_inline u64 pfq_hash_flow(const struct pfq_key *key, const struct
 		src ^= pfq_ip6_word(key, h, PFQ_SRC);
 		dst ^= pfq_ip6_word(key, h, PFQ_DST);
 	}
-	return pfq_hash_pair(key, src, dst, h->proto);
+	return pfq_hash_pair(key, dst, src, h->proto);
 }
 
 #endif

@@ -334,7 +334,7 @@ static const struct pfq_headers *parse_inside(struct walk *w)
 				return w->h;
 			continue;
 		}
-		/* Without an Ethernet header of its own, a layer counts only if it has addresses. */
+		/* Without an Ethernet header of its own, a layer needs addresses. */
 		if (likely(w->h->has & PFQ_HAS_ADDRS) || w->h->link != w->h[-1].link)
 			return w->h;
 		w->h--;

@@ -17,10 +17,11 @@ static inline u64 pfq_raw64(const u8 *at)
 
 static inline u64 pfq_absorb(const struct pfq_key *key, u64 state, const u8 *block)
 {
-	return pfq_fold(pfq_raw64(block) ^ key->word[0], pfq_raw64(block + 8) ^ key->word[1] ^ state);
+	state ^= key->word[1];
+	return pfq_fold(pfq_raw64(block) ^ key->word[0], pfq_raw64(block + 8) ^ state);
 }
 
-/* Of at least one block. The last overlaps the one before, unless @len is a multiple. */
+/* Absorbs one block or more. The last overlaps the one before, unless @len is a multiple. */
 static inline u64 pfq_absorb_all(const struct pfq_key *key, u64 state, const u8 *at, size_t len)
 {
 	const u8 *last = at + len - PFQ_DIGEST_BLOCK;
@@ -39,7 +40,8 @@ u64 pfq_absorb_pieces(const struct pfq_key *key, u64 state, struct pfq_desc *d, 
  * that has none. It is a keyed hash, which two packets that differ share with a chance of about
  * one in 2^64.
  */
-static inline void pfq_digest(struct pfq_flow *digest, const struct pfq_key *key, struct pfq_desc *d)
+static inline void pfq_digest(struct pfq_flow *digest, const struct pfq_key *key,
+			      struct pfq_desc *d)
 {
 	size_t end = d->frame.caplen, start, fixed_end, len;
 	struct pfq_cursor c = pfq_cursor_of(d);

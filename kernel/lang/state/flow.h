@@ -53,7 +53,7 @@ static inline void pfq_flow_set_ip6(struct pfq_flow *flow, struct pfq_addr src, 
 bool pfq_flow_parse(struct pfq_flow *flow, struct pfq_desc *d, const struct pfq_headers *h,
 		    u32 keys);
 
-/* Its inline part: the addresses, the protocol and the ports, of a packet that has ports. */
+/* Sets the addresses, the protocol and the ports, for a packet that has ports. */
 static __always_inline void pfq_flow_parse_tuple(struct pfq_flow *flow, const struct pfq_headers *h)
 {
 	u64 upper = (u64)h->proto << PFQ_FLOW_PROTO_SHIFT | pfq_load32((const u8 *)h->ports);

@@ -2,7 +2,7 @@
 #include "lang/state/map.h"
 
 #define FOR_EVER	BIT_ULL(62)
-#define UNUSABLE	U64_MAX		/* the deadline, and the key, of a cell beyond the capacity */
+#define UNUSABLE	U64_MAX		/* the deadline and key of a cell beyond the capacity */
 
 /* A cell, by its bucket. */
 struct slot {

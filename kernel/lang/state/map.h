@@ -29,7 +29,7 @@ struct pfq_cell {
 /* Its first cache line is enough to miss a key, or to choose what to evict. */
 struct pfq_bucket {
 	unsigned long tags;		/* the lock's byte, then a byte of each entry's hash */
-	u64 deadline[PFQ_MAP_WAYS];	/* 0 where there is no entry */
+	u64 deadline[PFQ_MAP_WAYS];	/* 0 where a cell is free */
 	struct pfq_cell cell[PFQ_MAP_WAYS];
 	u64 padding[3];
 };

@@ -157,7 +157,7 @@ void HeldGroup::remember_devices()
 
 void HeldGroup::reattach(const std::string &device)
 {
-	// The old socket leaves first, so that the new one gets its seat and its flows.
+	// The old socket leaves first, so that the new one gets its member index and its flows.
 	if (config_.egress.contains(device)) {
 		egress_.erase(device);
 		add_egress(device, config_.egress.at(device));
