@@ -9,7 +9,8 @@
  * - Several instructions use one map, or log, or call plug-ins. A packet that comes to state in
  *   that range of the program is parked. Once all others are past it, the parked packets go
  *   through the range one by one, in order of arrival.
- * - A first fragment leaves a record that later ones read. So it has a sweep to itself.
+ * - A first fragment leaves a record that the others of its datagram read. So it shares no sweep
+ *   with those: whichever arrived later waits for the next.
  */
 #include "lang/run.h"
 
@@ -138,19 +139,39 @@ static void clear(struct pfq_machine *m)
 		memset(m->kept, 0, sizeof(m->kept));
 }
 
+/* Those of the packets that can share a sweep. If there is state, none overtakes one that waits. */
+static noinline u64 independent(const struct pfq_machine *m, u64 packets)
+{
+	u32 seen = 0, led = 0;
+	size_t i;
+
+	pfq_for_each_packet(i, packets & m->parsed.fragments) {
+		bool is_first = m->parsed.first_fragments & BIT_ULL(i);
+		u32 datagrams = m->descs[i].datagrams;
+
+		if (datagrams & (is_first ? seen : led)) {
+			if (m->program->has_state)
+				return packets & (BIT_ULL(i) - 1);
+			packets ^= BIT_ULL(i);
+		}
+		seen |= datagrams;
+		led |= is_first ? datagrams : 0;
+	}
+	return packets;
+}
+
 u64 pfq_run(struct pfq_machine *m, u64 packets)
 {
 	u64 passed = 0;
 
 	clear(m);
 	do {
-		u64 part, firsts;
+		u64 part;
 
 		m->first = __ffs64(packets);
 		part = packets & pfq_packets_upto(m->program->sweep_len) << m->first;
-		firsts = part & m->parsed.first_fragments;
-		if (unlikely(firsts))
-			part = part & ((firsts & -firsts) - 1) ?: firsts & -firsts;
+		if (unlikely(part & m->parsed.first_fragments))
+			part = independent(m, part);
 		packets ^= part;
 		passed |= sweep(m, part);
 	} while (packets);

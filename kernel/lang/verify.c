@@ -264,6 +264,7 @@ static void note_needs(struct pfq_verified *program, const struct pfq_insn *insn
 		program->nr_slots = insn->arg[0] + 1;
 	program->uses_host |= insn->op == PFQ_OP_kernel;
 	program->sets_class |= insn->op == PFQ_OP_class_;
+	program->has_state |= pfq_insn_has_state(insn);
 	program->keeps |= insn->op == PFQ_OP_compare_kept;
 	program->dedups += insn->op == PFQ_OP_is_new;
 }

@@ -47,7 +47,7 @@ public:
 
 			pc = step(insn) ? insn.on_true : insn.on_false;
 		}
-		return { pfq_outcome_of(m_.get(), &d_), pc == PFQ_EXIT_PASS };
+		return { outcome(), pc == PFQ_EXIT_PASS };
 	}
 
 	pfq_local local{};
@@ -60,6 +60,14 @@ private:
 		const pfq_headers *layer;
 		bool passed;
 	};
+
+	[[nodiscard]] pfq_outcome outcome() const
+	{
+		pfq_outcome so_far{};
+
+		pfq_get_outcome(m_.get(), &d_, &so_far);
+		return so_far;
+	}
 
 	bool step(const pfq_insn &insn)
 	{
@@ -95,7 +103,7 @@ private:
 		Slot &slot = slots_[insn.arg[0]];
 		std::uint32_t left = insn.arg[1];
 
-		slot = { pfq_outcome_of(m_.get(), &d_), &insn, d_.h, true };
+		slot = { outcome(), &insn, d_.h, true };
 		for (; left != 0 && pfq_is_tunnel(m_.get(), &d_); left--)
 			d_.h++;
 		if (left != 0 && (d_.h->has & PFQ_LATER_FRAGMENT) != 0)

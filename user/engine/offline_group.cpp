@@ -80,9 +80,9 @@ std::vector<OfflineGroup::Outcome> OfflineGroup::run(std::span<const pfq_frame> 
 	for (std::size_t i = 0; i < frames.size(); i++) {
 		const pfq_desc &desc = machine.descs[i];
 
-		outcomes[i] = { program_ ? pfq_outcome_of(&machine, &desc) :
-					   pfq_outcome{ desc.verdict },
-				(passed >> i & 1) != 0 };
+		outcomes[i] = { { desc.verdict }, (passed >> i & 1) != 0 };
+		if (program_)
+			pfq_get_outcome(&machine, &desc, &outcomes[i]);
 	}
 	for (unsigned index = 0; index < sockets_.size(); index++) {
 		std::size_t i = 0;

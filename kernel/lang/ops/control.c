@@ -101,7 +101,7 @@ PFQ_DEFINE_BATCH(save)
 
 	m->slots[insn->arg[0]].saved |= packets;
 	pfq_for_each_packet(i, packets)
-		m->saved[base + i] = descs[i].verdict;
+		m->saved[base + i].outcome.verdict = descs[i].verdict;
 	return packets;
 }
 
@@ -112,7 +112,7 @@ PFQ_DEFINE_BATCH(restore)
 	size_t base = base_of(m, insn), i;
 
 	pfq_for_each_packet(i, packets & m->slots[insn->arg[0]].saved)
-		descs[i].verdict = m->saved[base + i];
+		descs[i].verdict = m->saved[base + i].outcome.verdict;
 	return packets;
 }
 
@@ -120,8 +120,8 @@ PFQ_DEFINE_BATCH(restore)
 static noinline u64 enter_fragments(struct pfq_machine *m, const struct pfq_insn *insn, u64 packets)
 {
 	struct pfq_slot *slot = &m->slots[insn->arg[0]];
+	size_t base = base_of(m, insn), i;
 	u64 followed = 0;
-	size_t i;
 
 	slot->dropped &= ~packets;
 	pfq_for_each_packet(i, packets) {
@@ -130,10 +130,10 @@ static noinline u64 enter_fragments(struct pfq_machine *m, const struct pfq_insn
 		u32 depth = 0;
 
 		if (slot->descended & BIT_ULL(i))
-			depth = d->h - m->entered_from[base_of(m, insn) + i];
+			depth = d->h - m->entered_from[base + i];
 		if (m->parsed.first_fragments & BIT_ULL(i)) {
-			slot->enter = insn;
-			slot->before = pfq_outcome_of(m, d);
+			pfq_get_outcome(m, d, &m->saved[base + i].outcome);
+			m->saved[base + i].enter = insn;
 		}
 		if (depth == insn->arg[1] || !(d->h->has & PFQ_FRAGMENT))
 			continue;
@@ -168,17 +168,21 @@ PFQ_DEFINE_BATCH(enter)
 	return packets;
 }
 
-/* Each first fragment that the packet was inside leads the rest of its datagram. */
-static noinline void leave_fragment(struct pfq_machine *m, const struct pfq_insn *insn, size_t i,
-				    bool passed)
+/* Each first fragment that a packet was inside leads the rest of its datagram. */
+static noinline void leave_fragments(struct pfq_machine *m, size_t base, u64 packets, u64 passed)
 {
-	const struct pfq_slot *slot = &m->slots[insn->arg[0]];
-	const struct pfq_desc *d = &m->descs[i];
-	const struct pfq_headers *h = d->h;
+	size_t i;
 
-	while (h > m->entered_from[base_of(m, insn) + i])
-		if ((--h)->has & PFQ_FIRST_FRAGMENT)
-			pfq_follow_lead(m, slot->enter, d, h, &slot->before, passed);
+	pfq_for_each_packet(i, packets) {
+		const struct pfq_saved *saved = &m->saved[base + i];
+		const struct pfq_desc *d = &m->descs[i];
+		const struct pfq_headers *h = d->h;
+
+		while (h > m->entered_from[base + i])
+			if ((--h)->has & PFQ_FIRST_FRAGMENT)
+				pfq_follow_lead(m, saved->enter, d, h, &saved->outcome,
+						passed & BIT_ULL(i));
+	}
 }
 
 PFQ_DEFINE_BATCH(leave)
@@ -191,7 +195,7 @@ PFQ_DEFINE_BATCH(leave)
 	if (insn->arg[1] != PFQ_ENDING_PASS)
 		packets &= insn->arg[1] == PFQ_ENDING_FOLLOW ? ~slot->dropped : 0;
 	if (unlikely(tunnels & m->parsed.first_fragments))
-		leave_fragment(m, insn, __ffs64(tunnels), packets);
+		leave_fragments(m, base, tunnels & m->parsed.first_fragments, packets);
 	/* At the end of the program, nothing looks at the layer any more. */
 	if (min(insn->on_true, insn->on_false) >= PFQ_EXIT_PASS)
 		return packets;

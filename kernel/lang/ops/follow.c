@@ -2,7 +2,7 @@
 /* An outcome takes one entry of the fragment cache, and up to three more for all but a route. */
 #include "lang/ops/follow.h"
 
-enum part { ROUTE, LABELS, NUMBERS, DESTINATIONS };
+enum part { ROUTE, LABELS, NUMBERS, DESTINATIONS, PARTS };
 
 /* The ROUTE entry is the hash, then these flags, the class and the route. */
 enum {
@@ -26,20 +26,9 @@ enum {
 static u64 datagram(const struct pfq_machine *m, const struct pfq_insn *insn,
 		    const struct pfq_headers *h, enum part part)
 {
-	u32 user = pfq_scramble(m->program->identity + (insn - m->program->insns));
+	u32 user = m->program->identity + (insn - m->program->insns) * PARTS;
 
 	return pfq_fragment_datagram(&m->shared->key, h, user + part);
-}
-
-struct pfq_outcome pfq_outcome_of(const struct pfq_machine *m, const struct pfq_desc *d)
-{
-	size_t i = d - m->descs;
-	struct pfq_outcome outcome = { d->verdict, 0, m->to_host >> i & 1 };
-	unsigned int n;
-
-	for (n = 0; n < m->program->forwards; n++)
-		outcome.destinations |= (m->forwards[n] >> i & 1) << n;
-	return outcome;
 }
 
 static u32 changes(const struct pfq_outcome *before, const struct pfq_outcome *after)
@@ -62,10 +51,12 @@ void pfq_follow_lead(const struct pfq_machine *m, const struct pfq_insn *insn,
 		     const struct pfq_outcome *before, bool passed)
 {
 	struct pfq_fragments *cache = &m->shared->fragments;
-	const struct pfq_outcome after = pfq_outcome_of(m, d);
 	const struct pfq_verdict *v = &d->verdict;
-	u64 flags = KNOWN | (passed ? PASSED : 0) | changes(before, &after);
+	struct pfq_outcome after;
+	u64 flags;
 
+	pfq_get_outcome(m, d, &after);
+	flags = KNOWN | (passed ? PASSED : 0) | changes(before, &after);
 	if (flags & NEEDS_MORE) {
 		pfq_fragments_remember(cache, datagram(m, insn, first, LABELS),
 				       (u64)v->labels.mark << 32 | v->labels.state);

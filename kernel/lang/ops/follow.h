@@ -8,7 +8,18 @@
 
 #include "lang/ops/machine.h"
 
-struct pfq_outcome pfq_outcome_of(const struct pfq_machine *m, const struct pfq_desc *d);
+static inline void pfq_get_outcome(const struct pfq_machine *m, const struct pfq_desc *d,
+				   struct pfq_outcome *outcome)
+{
+	size_t i = d - m->descs;
+	unsigned int n;
+
+	outcome->verdict = d->verdict;
+	outcome->to_host = m->to_host >> i & 1;
+	outcome->destinations = 0;
+	for (n = 0; n < m->program->forwards; n++)
+		outcome->destinations |= (m->forwards[n] >> i & 1) << n;
+}
 
 /* Remembers, for that instruction, how the packet's outcome differs from @before. */
 void pfq_follow_lead(const struct pfq_machine *m, const struct pfq_insn *insn,

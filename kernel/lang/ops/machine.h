@@ -34,8 +34,12 @@ struct pfq_slot {
 	u64 saved;
 	u64 descended;			/* into a tunnel */
 	u64 dropped;			/* as their first fragments were */
-	const struct pfq_insn *enter;	/* these two are for a first fragment, which runs alone */
-	struct pfq_outcome before;
+};
+
+/* What a slot holds for one packet. An `enter` fills it only for a first fragment. */
+struct pfq_saved {
+	struct pfq_outcome outcome;
+	const struct pfq_insn *enter;
 };
 
 /* Packets that wait at an instruction. */
@@ -70,7 +74,7 @@ struct pfq_machine {
 	struct pfq_slot slots[PFQ_MAX_SLOTS];
 
 	/* By slot, and then by packet of the sweep. */
-	struct pfq_verdict saved[PFQ_MAX_SAVED];
+	struct pfq_saved saved[PFQ_MAX_SAVED];
 	const struct pfq_headers *entered_from[PFQ_MAX_SAVED];
 };
 

@@ -21,6 +21,7 @@ struct pfq_verified {
 	enum pfq_depth depth;
 	bool uses_host;
 	bool sets_class;
+	bool has_state;		/* as pfq_insn_has_state() */
 	bool keeps;		/* it compares two properties */
 	u8 forwards;		/* 0, or one more than its highest destination */
 	u8 nr_maps;

@@ -56,9 +56,8 @@ static struct pfq_map_request *make_requests(struct pfq_machine *m,
 					     const struct pfq_map *__restrict map, u64 packets,
 					     const u64 *__restrict number)
 {
-	/* What a packet must have for its 5-tuple to be all that the key needs. */
-	u8 tuple = map->spec.keys & PFQ_LINK_KEYS || packets & m->parsed.first_fragments ?
-			0 : PFQ_HAS_PORTS;
+	/* With ports and no fragment, the 5-tuple is all that a key without link fields needs. */
+	u8 tested = map->spec.keys & PFQ_LINK_KEYS ? 0 : PFQ_HAS_PORTS | PFQ_FRAGMENT;
 	struct pfq_map_request *r = m->requests;
 	struct pfq_desc *descs = m->descs;
 	size_t i;
@@ -66,7 +65,7 @@ static struct pfq_map_request *make_requests(struct pfq_machine *m,
 	pfq_for_each_packet(i, packets) {
 		struct pfq_desc *d = &descs[i];
 
-		if (likely(d->h->has & tuple)) {
+		if (likely((d->h->has & tested) == PFQ_HAS_PORTS)) {
 			pfq_flow_parse_tuple(&r->flow, d->h);
 			pfq_flow_reduce(&r->flow, &map->mask, map->symmetric);
 		} else if (!make_key(m, map, d, &r->flow)) {

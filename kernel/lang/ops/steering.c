@@ -59,14 +59,15 @@ static u64 hash_keys(struct pfq_desc *d, const struct pfq_key *key, const struct
 		   (keys & PFQ_key_ip_proto ? PFQ_HAS_PROTO : 0) |
 		   (keys & PFQ_PORT_KEYS ? PFQ_HAS_PORTS : 0);
 	int icmp = keys & PFQ_ICMP_KEYS ? pfq_icmp_of(d, h) : 0;
-	struct pfq_macs macs = pfq_macs_of(d, h);
 	u64 words[3] = { 0 };
+	struct pfq_macs macs;
 
 	if (needs & ~h->has || icmp < 0)
 		return hash_addrs(d, key, h);
 	if (keys == PFQ_key_5tuple)
 		return pfq_hash_flow(key, h, U16_MAX);
 
+	macs = pfq_macs_of(d, h);
 	words[2] = (u64)(keys & PFQ_key_eth_type ? h->ethertype : 0) << 48 |
 		   (u64)(keys & PFQ_key_vlan ? pfq_vid(h) : 0) << 32 |
 		   (keys & PFQ_key_ip_proto ? h->proto : 0) << 16 |
@@ -337,7 +338,7 @@ static bool steer_datagram(struct pfq_machine *m, const struct pfq_insn *insn, s
 	if (likely(!(d->h->has & PFQ_FRAGMENT)))
 		return steer_by_payload(m, insn, d);
 	if (d->h->has & PFQ_FIRST_FRAGMENT) {
-		before = pfq_outcome_of(m, d);
+		pfq_get_outcome(m, d, &before);
 		passed = steer_by_payload(m, insn, d);
 		pfq_follow_lead(m, insn, d, d->h, &before, passed);
 	} else if (!pfq_follow(m, insn, d, &passed)) {

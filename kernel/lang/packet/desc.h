@@ -52,6 +52,7 @@ struct pfq_desc {
 	/* The parser fills these once, for all groups. */
 	const struct pfq_headers *innermost;	/* only set in a tunnel */
 	struct pfq_headers layers[1 + PFQ_MAX_TUNNELS];
+	u32 datagrams;		/* only set in a fragment: a bit for the id in each such layer */
 
 	u16 crc;
 	u8 bounce[PFQ_MAX_PEEK];

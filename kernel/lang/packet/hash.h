@@ -31,11 +31,11 @@ static inline void pfq_key_expand(struct pfq_key *key, u64 seed)
 
 static inline u64 pfq_fold(u64 a, u64 b)
 {
-#if defined(__KERNEL__) && defined(CONFIG_X86_64)
+#ifdef __x86_64__
 	u64 low, high;
 
 	/* Short of registers, GCC passes a 128-bit value through the stack. */
-	asm("mulq %3" : "=a"(low), "=d"(high) : "%0"(a), "rm"(b) : "cc");
+	__asm__("mulq %3" : "=a"(low), "=d"(high) : "%0"(a), "rm"(b) : "cc");
 	return low ^ high;
 #else
 	__uint128_t product = (__uint128_t)a * b;

@@ -123,6 +123,11 @@ static __always_inline void set_end(struct walk *w, size_t start, size_t len)
 
 static __always_inline void set_fragment(struct walk *w, u32 id, bool is_first)
 {
+	struct pfq_desc *d = w->c.desc;
+
+	if (!(w->parsed->fragments & BIT_ULL(w->index)))
+		d->datagrams = 0;
+	d->datagrams |= 1U << id % 32;
 	w->h->fragment_id = id;
 	w->has |= is_first ? PFQ_FIRST_FRAGMENT : PFQ_LATER_FRAGMENT;
 	w->parsed->fragments |= BIT_ULL(w->index);
