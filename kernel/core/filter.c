@@ -73,7 +73,8 @@ int pfq_filter_install(struct pfq_filter __rcu **place, struct pfq_filter *filte
 	int ret = 0;
 
 	if (filter)
-		ret = pfq_charge_insns(&owner_of(filter)->charge, replaced, payer, filter->len, err);
+		ret = pfq_charge_insns(&owner_of(filter)->charge, replaced, payer, filter->len,
+				       err);
 	if (ret)
 		return ret;
 	rcu_assign_pointer(*place, filter);

@@ -23,7 +23,7 @@ static void free_capdev(struct pfq_capdev *capdev)
 }
 
 static struct pfq_capdev *create_capdev(struct net_device *dev, enum pfq_ingress path, int xdp_link,
-				    struct pfq_error *err)
+					struct pfq_error *err)
 {
 	struct pfq_capdev *capdev = kzalloc(sizeof(*capdev), GFP_KERNEL_ACCOUNT);
 	int ret;
@@ -76,7 +76,7 @@ static void destroy_capdev(struct pfq_capdev *capdev)
 }
 
 int pfq_capdev_check_exclusive(const struct net_device *dev, enum pfq_ingress path,
-			     struct pfq_error *err)
+			       struct pfq_error *err)
 {
 	if (path != PFQ_INGRESS_TAP || !pfq_has_tc_ingress(dev))
 		return 0;
@@ -87,7 +87,7 @@ int pfq_capdev_check_exclusive(const struct net_device *dev, enum pfq_ingress pa
 
 /* A device's path stays while it is in use: no group may disturb another. */
 static struct pfq_capdev *capdev_for(struct net_device *dev, const struct pfq_group *group,
-				 int xdp_link, struct pfq_error *err)
+				     int xdp_link, struct pfq_error *err)
 {
 	struct pfq_capdev *capdev = pfq_capdev_find(dev);
 	bool rebuilt = pfq_driver_is_rebuilt(dev);
@@ -258,7 +258,7 @@ static struct pfq_group_link *find_link(const struct net_device *dev, const stru
 }
 
 int pfq_capdev_set_link(struct net_device *dev, struct pfq_group *group,
-		      const struct pfq_wanted *wanted, struct pfq_error *err)
+			const struct pfq_wanted *wanted, struct pfq_error *err)
 {
 	struct pfq_group_link *link = find_link(dev, group);
 

@@ -93,7 +93,7 @@ static int take_index(struct pfq_member *member, struct pfq_error *err)
 }
 
 static int make_table(const struct pfq_member *member, unsigned int class_id,
-		       struct pfq_error *err)
+		      struct pfq_error *err)
 {
 	struct pfq_indir *table = kvzalloc(sizeof(*table), GFP_KERNEL_ACCOUNT);
 	struct pfq_group *group = member->group;
@@ -113,7 +113,7 @@ static int make_table(const struct pfq_member *member, unsigned int class_id,
 }
 
 static int make_tables(const struct pfq_member *member, unsigned long classes,
-			struct pfq_error *err)
+		       struct pfq_error *err)
 {
 	unsigned int class_id;
 	int ret = 0;
@@ -156,7 +156,7 @@ static void enrol(struct pfq_member *member, u64 classes, u8 weight)
 
 	for_each_set_bit(class_id, &affected, PFQ_CLASSES) {
 		pfq_indir_set(member->group->context.tables[class_id], member->index,
-			       classes & PFQ_CLASS_BIT(class_id) ? weight : 0);
+			      classes & PFQ_CLASS_BIT(class_id) ? weight : 0);
 		cond_resched();
 	}
 	member->classes = classes;

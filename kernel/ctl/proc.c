@@ -117,8 +117,9 @@ static void show_devices(struct seq_file *seq, struct pfq_net *pn)
 
 	seq_puts(seq, "device path groups packets kept_from_host\n");
 	list_for_each_entry(capdev, &pn->capdevs, net_node)
-		seq_printf(seq, "%s %s %u %llu %llu\n", capdev->dev->name, pfq_path_name(capdev->path),
-			   capdev->nr_links, pfq_total(&capdev->cpu->packets),
+		seq_printf(seq, "%s %s %u %llu %llu\n", capdev->dev->name,
+			   pfq_path_name(capdev->path), capdev->nr_links,
+			   pfq_total(&capdev->cpu->packets),
 			   pfq_total(&capdev->cpu->kept_from_host));
 }
 

@@ -88,7 +88,8 @@ static int make_targets(struct pfq_socket *socket, struct pfq_error *err)
 	if (socket->receives || socket->rx.egress)
 		return pfq_refuse(err, -EBUSY, "the socket already has %s",
 				  socket->receives ? "a queue" : "an egress device");
-	ret = pfq_charge(&socket->charge, socket->file, num_possible_cpus() * sizeof(*targets), err);
+	ret = pfq_charge(&socket->charge, socket->file, num_possible_cpus() * sizeof(*targets),
+			 err);
 	if (ret)
 		return ret;
 	targets = socket->targets ?: alloc_percpu_gfp(struct pfq_target, GFP_KERNEL_ACCOUNT);

@@ -96,9 +96,7 @@ static u64 sweep(struct pfq_machine *m, u64 packets)
 		} else if (unlikely(parked) && !is_ordered(program, pc)) {
 			top = run_parked(m, add_work(top, pc, packets), parked);
 			parked = 0;
-		} else if (pc >= PFQ_EXIT_PASS) {
-			return pc == PFQ_EXIT_PASS ? packets : 0;
-		} else {
+		} else if (pc < PFQ_EXIT_PASS) {
 			const struct pfq_insn *insn = &program->insns[pc];
 			u64 yes = pfq_step(m, insn, packets);
 
@@ -110,6 +108,8 @@ static u64 sweep(struct pfq_machine *m, u64 packets)
 			if (likely(pc < top->pc))
 				continue;
 			top = add_work(top, pc, packets);
+		} else {
+			return pc == PFQ_EXIT_PASS ? packets : 0;
 		}
 		if (unlikely(top == m->work)) {
 			top = run_parked(m, top, parked);

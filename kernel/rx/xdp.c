@@ -270,7 +270,7 @@ static __always_inline int add(struct xdp_buff *xdp, struct staging *staging, in
 static inline bool can_take(const struct staging *staging, const struct xdp_buff *xdp, size_t room)
 {
 	return READ_ONCE(staging->rxq) == xdp->rxq && staging->count < room &&
-	       staging->opened == jiffies;
+	       !time_after(jiffies, staging->opened);
 }
 
 static inline bool is_for_other_host(const struct staging *staging, const struct xdp_buff *xdp)
@@ -321,7 +321,7 @@ bool pfq_xdp_is_available(void)
 	return available;
 }
 
-static void for_each_staging_of(const struct pfq_capdev *capdev, void (*action)(struct staging *))
+static void on_stagings_of(const struct pfq_capdev *capdev, void (*action)(struct staging *))
 {
 	int cpu;
 
@@ -339,12 +339,12 @@ static void for_each_staging_of(const struct pfq_capdev *capdev, void (*action)(
 
 void pfq_xdp_refresh(const struct pfq_capdev *capdev)
 {
-	for_each_staging_of(capdev, shut);
+	on_stagings_of(capdev, shut);
 }
 
 void pfq_xdp_drain(const struct pfq_capdev *capdev)
 {
-	for_each_staging_of(capdev, close_locked);
+	on_stagings_of(capdev, close_locked);
 }
 
 size_t pfq_xdp_size(void)

@@ -78,7 +78,7 @@ profile() {
 	perf record -q -a -e cpu-clock -c $SAMPLE_PERIOD -o "$WORK/perf.data" --no-buildid -- \
 		bash -c "$(declare -p FAR; echo "TRACES=${TRACES:-} traffic=${traffic:-}"; echo "rewriting=${rewriting:-}"; declare -f pktgen send replay pktgen_from_igb); \"\$@\" >/dev/null" - "${@:2}"
 	perf script -i "$WORK/perf.data" -F comm,ip,sym 2>/dev/null |
-		awk -v each="$SAMPLE_PERIOD" -v packets=$extra -v excluded="$1" '
+		awk -v each="$SAMPLE_PERIOD" -v packets="$extra" -v excluded="$1" '
 			$1 !~ excluded { cost[$NF] += each / packets }
 			END { for (name in cost) if (cost[name] >= 1.5) printf "%8.0f  %s\n", cost[name], name }' |
 		sort -rn >"$WORK/profile"

@@ -151,7 +151,7 @@ PFQ_DEFINE_BATCH(enter)
 {
 	struct pfq_slot *slot = &m->slots[insn->arg[0]];
 	u64 tunnels = packets & m->parsed.tunnels;
-	size_t base = base_of(m, insn), most = min(insn->arg[1], (u32)PFQ_MAX_TUNNELS), i;
+	size_t base = base_of(m, insn), most = insn->arg[1], i;
 	struct pfq_desc *descs = m->descs;
 
 	slot->descended |= tunnels;
@@ -159,7 +159,7 @@ PFQ_DEFINE_BATCH(enter)
 		struct pfq_desc *d = &descs[i];
 		const struct pfq_headers *from = d->h;
 
-		d->h = likely(most == PFQ_MAX_TUNNELS) ? d->innermost :
+		d->h = likely(most >= PFQ_MAX_TUNNELS) ? d->innermost :
 		       from + min(most, (size_t)(d->innermost - from));
 		m->entered_from[base + i] = from;
 	}

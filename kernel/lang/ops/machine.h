@@ -90,15 +90,15 @@ struct pfq_machine {
 #define PFQ_STEP PFQ_FUNCTION
 #include <linux/pfq_functions.def>
 
-#define PFQ_DEFINE_BODY(name)								\
-	static inline bool name##_body(struct pfq_machine *m __maybe_unused,		\
-				       const struct pfq_insn *insn __maybe_unused,	\
-				       struct pfq_desc *d __maybe_unused,		\
-				       const struct pfq_headers *h __maybe_unused)
+#define PFQ_DEFINE_BODY(body)								\
+	static inline bool body(struct pfq_machine *m __maybe_unused,			\
+				const struct pfq_insn *insn __maybe_unused,		\
+				struct pfq_desc *d __maybe_unused,			\
+				const struct pfq_headers *h __maybe_unused)
 
 /* Most functions are written for one packet @d, whose present layer is @h. This adds the loop. */
 #define PFQ_DEFINE(name)								\
-	PFQ_DEFINE_BODY(name);								\
+	PFQ_DEFINE_BODY(name##_body);							\
 	PFQ_DEFINE_BATCH(name)								\
 	{										\
 		struct pfq_desc *descs = m->descs;					\
@@ -110,7 +110,7 @@ struct pfq_machine {
 				failed |= BIT_ULL(i);					\
 		return packets ^ failed;						\
 	}										\
-	PFQ_DEFINE_BODY(name)
+	PFQ_DEFINE_BODY(name##_body)
 
 /* The content of the datum that is argument @n. */
 #define PFQ_DATUM(n)	pfq_datum_at(m->program, insn->arg[n])

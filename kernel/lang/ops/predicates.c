@@ -99,6 +99,7 @@ PFQ_DEFINE(in_nets)
 {
 	struct pfq_addr src = pfq_addr_of(h, PFQ_SRC), dst = pfq_addr_of(h, PFQ_DST);
 	const struct pfq_ranges *ranges = PFQ_DATUM(0);
+
 	if (!(h->has & PFQ_HAS_ADDRS))
 		return false;
 	if (h->ethertype == PFQ_ETH_IP6)

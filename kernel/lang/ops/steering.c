@@ -216,7 +216,7 @@ PFQ_DEFINE(steer_vlan)
 }
 
 static inline bool steer_subnets(struct pfq_desc *d, const struct pfq_key *key,
-			  const struct pfq_headers *h, const struct pfq_network *network,
+				 const struct pfq_headers *h, const struct pfq_network *network,
 			  u32 prefix, u32 subprefix, bool twice)
 {
 	bool src = pfq_network_has(network, prefix, h, PFQ_SRC);

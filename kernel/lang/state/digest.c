@@ -13,5 +13,5 @@ u64 pfq_absorb_pieces(const struct pfq_key *key, u64 state, struct pfq_desc *d, 
 		state = pfq_absorb_all(key, state, piece, PIECE);
 	}
 	pfq_frame_copy(&d->frame, at, piece, len);
-	return pfq_absorb_all(key, state, piece, max(len, (size_t)PFQ_DIGEST_BLOCK));
+	return pfq_absorb_all(key, state, piece, len < PFQ_DIGEST_BLOCK ? PFQ_DIGEST_BLOCK : len);
 }

@@ -141,7 +141,7 @@ static void set_tag(struct pfq_bucket *bucket, u32 way, unsigned long tag)
 }
 
 static u64 apply(const struct pfq_map *map, struct slot slot, enum pfq_map_op op,
-				 u64 operand, u64 now)
+		 u64 operand, u64 now)
 {
 	struct pfq_bucket *bucket = slot.bucket;
 	struct pfq_cell *cell = &bucket->cell[slot.way];
