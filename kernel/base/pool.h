@@ -108,7 +108,8 @@ static inline void pfq_pool_put_sent(struct pfq_pool *pool, struct sk_buff *skb)
 	struct sk_buff **top = pool->top;
 
 	pfq_pool_put(pool, skb);
-	if (pool->top > top && pool->credit < pool->top - pool->skbs)
+	/* A full pool can spare one, whatever became of this. */
+	if ((pool->top > top || top == pool->last) && pool->credit < pool->top - pool->skbs)
 		pool->credit++;
 }
 

@@ -50,11 +50,12 @@ static inline size_t pfq_ffs(u64 mask)
 
 /*
  * For long copies. On x86 CPUs without FSRM, memcpy() is a loop of 8-byte moves, although their
- * string instruction moves whole cache lines. KASAN cannot see what that does.
+ * string instruction moves whole cache lines. A sanitiser cannot see what that does.
  */
 static inline void pfq_memcpy(void *to, const void *from, size_t len)
 {
-#if defined(__KERNEL__) && defined(CONFIG_X86_64) && !defined(CONFIG_KASAN)
+#if defined(__KERNEL__) && defined(CONFIG_X86_64) && !defined(CONFIG_KASAN) && \
+	!defined(CONFIG_KMSAN)
 	if (static_cpu_has(X86_FEATURE_REP_GOOD) && !static_cpu_has(X86_FEATURE_FSRM) && len >= 8) {
 		size_t words = len / 8;
 

@@ -61,7 +61,7 @@ public:
 		return run(pfq_flat_frame(bytes.data(), size, size));
 	}
 
-	[[nodiscard]] const pfq_verified &program() const { return program_->verified(); }
+	[[nodiscard]] const pfq_verified &program() const { return program_.value().verified(); }
 	[[nodiscard]] const pfq_group_counts &counts() const { return counts_; }
 	[[nodiscard]] const pfq_local &counters() const { return counts_.local; }
 	[[nodiscard]] const std::vector<std::unique_ptr<OfflineMap>> &maps() const { return maps_; }

@@ -36,7 +36,7 @@ struct pfq_slot {
 	u64 dropped;			/* as their first fragments were */
 };
 
-/* What a slot holds for one packet. An `enter` fills it only for a first fragment. */
+/* What a slot's last `save` left for one packet, or its last `enter` for a first fragment. */
 struct pfq_saved {
 	struct pfq_outcome outcome;
 	const struct pfq_insn *enter;

@@ -112,12 +112,11 @@ static __always_inline bool skip_tag(struct walk *w)
 
 /*
  * A packet ends no later than the one round it, as in a first fragment. One that is too long for
- * the field, or is yet to be segmented, has a length of 0.
+ * the field, or is yet to be segmented, has a length of 0. That is taken for 2^32.
  */
-static __always_inline void set_end(struct walk *w, size_t start, size_t len)
+static __always_inline void set_end(struct walk *w, size_t start, u32 len)
 {
-	if (likely(len) && likely(start + len <= w->end))
-		w->end = start + len;
+	w->end = min(w->end, start + 1 + (len - 1));
 	w->h->end = w->end;
 }
 
