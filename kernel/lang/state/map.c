@@ -57,6 +57,17 @@ void pfq_map_describe(const struct pfq_map *map, struct pfq_map_stats *stats)
 	memcpy(stats->name, map->spec.name, sizeof(stats->name));
 }
 
+u64 pfq_map_hash_wide(const struct pfq_map *map, const struct pfq_flow *flow)
+{
+	const u64 *more = flow->more;
+	u64 rest = pfq_hash(&map->key, more[PFQ_FLOW_SRC_HIGH], more[PFQ_FLOW_DST_HIGH],
+			    more[PFQ_FLOW_MIDDLES]);
+
+	if (map->more_words == PFQ_FLOW_MORE)
+		rest = pfq_hash(&map->key, more[PFQ_FLOW_SRC_MAC], more[PFQ_FLOW_DST_MAC], rest);
+	return pfq_hash(&map->key, flow->addrs, flow->upper, rest);
+}
+
 static struct slot slot_of(const struct pfq_map *map, u32 cell)
 {
 	return (struct slot){ &map->left[cell / PFQ_MAP_WAYS], cell % PFQ_MAP_WAYS };
@@ -287,11 +298,11 @@ static noinline struct pfq_map_request *renew_guessed(const struct pfq_map *map,
 	for (; r < end && likely(r->guess); r++) {
 		struct pfq_bucket *bucket = r->guess;
 		struct pfq_cell *cell = r->cell;
-		u64 value, *deadline = r->deadline;
+		u64 value, *deadline = r->deadline, *operand = r->value;
 
 		/* The guess took no lock, so the cell may hold anything by now. */
 		lock(bucket);
-		value = (cell->value & kept) + *r->value;
+		value = (cell->value & kept) + *operand;
 		if (unlikely(!value) || unlikely(*deadline <= now) ||
 		    !holds(map, bucket, cell, &r->flow)) {
 			unlock(bucket);
@@ -301,7 +312,7 @@ static noinline struct pfq_map_request *renew_guessed(const struct pfq_map *map,
 		if (*deadline < renewed)
 			WRITE_ONCE(*deadline, renewed);
 		unlock(bucket);
-		*r->value = value;
+		*operand = value;
 	}
 	return r;
 }

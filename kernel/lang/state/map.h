@@ -93,20 +93,14 @@ static __always_inline void pfq_map_place(const struct pfq_map *map, struct pfq_
 	r->tag = (u8)hash * PFQ_MAP_EACH_TAG;
 }
 
-/* Likewise, with the map's own hash. */
+u64 pfq_map_hash_wide(const struct pfq_map *map, const struct pfq_flow *flow);
+
+/* As pfq_map_place(), with the map's own hash. */
 static __always_inline void pfq_map_locate(const struct pfq_map *map, struct pfq_map_request *r)
 {
-	const u64 *more = r->flow.more;
-	u64 rest = 0;
-
-	if (unlikely(r->flow.upper & PFQ_FLOW_WIDE)) {
-		rest = pfq_hash(&map->key, more[PFQ_FLOW_SRC_HIGH], more[PFQ_FLOW_DST_HIGH],
-				more[PFQ_FLOW_MIDDLES]);
-		if (map->more_words == PFQ_FLOW_MORE)
-			rest = pfq_hash(&map->key, more[PFQ_FLOW_SRC_MAC], more[PFQ_FLOW_DST_MAC],
-					rest);
-	}
-	pfq_map_place(map, r, pfq_hash(&map->key, r->flow.addrs, r->flow.upper, rest));
+	pfq_map_place(map, r, unlikely(r->flow.upper & PFQ_FLOW_WIDE) ?
+			      pfq_map_hash_wide(map, &r->flow) :
+			      pfq_hash(&map->key, r->flow.addrs, r->flow.upper, 0));
 }
 
 /**
