@@ -41,6 +41,9 @@ target_compile_definitions(pfq-internal PRIVATE PFQ_VERSION="${PROJECT_VERSION}"
 target_compile_options(pfq-internal PUBLIC "SHELL:-iquote ${kernel}" "SHELL:-iquote ${CMAKE_CURRENT_SOURCE_DIR}")
 # As in the module, C code may read an object through any type.
 target_compile_options(pfq-internal PUBLIC $<$<COMPILE_LANGUAGE:C>:-fno-strict-aliasing -fno-semantic-interposition>)
+# As in kernel/Kbuild, so that the native benchmarks time the module's branches.
+target_compile_options(pfq-internal PUBLIC
+	$<$<COMPILE_LANG_AND_ID:C,GNU>:-fno-if-conversion --param=logical-op-non-short-circuit=0>)
 target_include_directories(pfq-internal PUBLIC lib/idioms)
 target_link_libraries(pfq-internal PUBLIC pfq-headers PkgConfig::pcap PkgConfig::bpf)
 

@@ -27,9 +27,9 @@ struct record {
 	u8 frame[];
 };
 
-static_assert(offsetof(struct pfq_packet, ifindex) == offsetof(struct record, origin));
-static_assert(offsetof(struct pfq_packet, mark) == offsetof(struct record, labels));
-static_assert(sizeof(struct pfq_packet) == sizeof(struct record));
+static_assert(offsetof(struct pfq_packet, ifindex) == offsetof(struct record, origin) &&
+	      offsetof(struct pfq_packet, mark) == offsetof(struct record, labels) &&
+	      sizeof(struct pfq_packet) == sizeof(struct record), "a record is a pfq_packet");
 
 static inline size_t record_size(size_t caplen)
 {

@@ -19,7 +19,7 @@ static inline struct pfq_frame pfq_flat_frame(const u8 *bytes, u32 caplen, u32 l
 	struct pfq_frame frame;
 
 	memset(&frame, 0, sizeof(frame));
-	frame.head = bytes;
+	frame.head = bytes ? bytes : (const u8 *)""; /* an empty container may have no address */
 	frame.head_len = caplen;
 	frame.caplen = caplen;
 	frame.len = len;
