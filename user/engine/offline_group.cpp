@@ -23,7 +23,9 @@ OfflineGroup::OfflineGroup(CheckedProgram program, std::uint64_t key, unsigned i
 
 void OfflineGroup::load(CheckedProgram program, std::uint64_t key)
 {
-	pfq_verified &verified = program_.emplace(std::move(program)).verified();
+	program_ = std::make_unique<CheckedProgram>(std::move(program));
+
+	pfq_verified &verified = program_->verified();
 
 	for (const pfq_import *import : verified.imports)
 		if (import != nullptr)

@@ -61,7 +61,7 @@ public:
 		return run(pfq_flat_frame(bytes.data(), size, size));
 	}
 
-	[[nodiscard]] const pfq_verified &program() const { return program_.value().verified(); }
+	[[nodiscard]] const pfq_verified &program() const { return program_->verified(); }
 	[[nodiscard]] const pfq_group_counts &counts() const { return counts_; }
 	[[nodiscard]] const pfq_local &counters() const { return counts_.local; }
 	[[nodiscard]] const std::vector<std::unique_ptr<OfflineMap>> &maps() const { return maps_; }
@@ -70,7 +70,7 @@ public:
 private:
 	void load(CheckedProgram program, std::uint64_t key);
 
-	std::optional<CheckedProgram> program_;
+	std::unique_ptr<CheckedProgram> program_;
 	std::unique_ptr<pfq_group_context> context_ = std::make_unique<pfq_group_context>();
 	std::vector<std::unique_ptr<OfflineMap>> maps_;
 	std::vector<std::unique_ptr<pfq_indir>> tables_;
