@@ -8,6 +8,7 @@
 #   make demo [PCAP=FILE]    steered capture, shown in a VM
 #   make test                unit tests, the protocol's checks, a short fuzz, then VM tests on each cached kernel
 #   make test-stress         life-cycle changes under traffic, a short soak and a short ABI fuzz
+#   make test-applications   Scapy, ngrep, softflowd and pmacctd, alone and under pfq exec
 #   make test-debug          the VM tests on a kernel with KASAN, UBSAN, lockdep and kmemleak
 #   make test-soak           on that kernel, 20 minutes each of the ABI fuzzer and the soak
 #   make test-packages       those packages, in a clean Debian system in the VM
@@ -33,12 +34,12 @@ GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KE
 # Unless KERNEL is given, these run on the newest kernel only: tests that need BTF, slow tests of
 # user space, and further NICs on a receive path that others cover.
 ONCE := Xdp.*:Xdp*/*
-ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:Serve.*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
+ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:Exec.*:CaptureLimits.*:Serve.*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
 ONCE := $(ONCE):StockVirtio/Path.*:RebuiltE1000e/Path.*:Stock/Bridge.*
 
-# Too slow for 'make test'. The last needs the debug kernel.
+# Too slow for 'make test'. Faults need the debug kernel.
 STRESS = Stress*:Soak.*:AbiFuzzer.*
-NOT_BY_DEFAULT = $(STRESS):Faults.*
+NOT_BY_DEFAULT = $(STRESS):Faults.*:Applications.*
 
 MODULE_DIR = $(CURDIR)/build/kernel/$(KERNEL)
 SUBMAKE = $(MAKE) --no-print-directory
@@ -46,7 +47,7 @@ WITH_ITS_TOOLS = scripts/kernels run $(KERNEL)
 OMATIC = $(WITH_ITS_TOOLS) tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbuild $$(scripts/kernels build $(KERNEL)) \
 	--module-dir $(MODULE_DIR) --work build/omatic/$(KERNEL) --driver
 
-.PHONY: installable install uninstall deb test-stress test-debug test-soak test-packages test-newest test-arm64 test-in-tree
+.PHONY: installable install uninstall deb test-stress test-applications test-debug test-soak test-packages test-newest test-arm64 test-in-tree
 .PHONY: all user module plugin drivers kernels debug-kernel lab demo readable-pcap test test-unit test-protocol fuzz test-vm bench chart profile profiler lint linters clean
 .NOTPARALLEL:
 
@@ -133,10 +134,15 @@ test-vm: lab
 test-stress:
 	@$(SUBMAKE) test-vm ONLY='$(STRESS)'
 
+test-applications: lab
+	@scripts/deps applications
+	@scripts/guest-tools fetch-applications
+	@$(SUBMAKE) test-vm KERNEL=$(GUEST) ONLY="$${ONLY:-Applications.*}"
+
 # Faults get a boot of their own. One that hits kmemleak makes it print under its lock, and if a
 # CPU is unplugged later, lockdep reports that and stops.
 test-debug: debug-kernel
-	@$(SUBMAKE) test-vm KERNEL=$$(scripts/debug-kernel) NOT_BY_DEFAULT='Faults.*'
+	@$(SUBMAKE) test-vm KERNEL=$$(scripts/debug-kernel) NOT_BY_DEFAULT='Faults.*:Applications.*'
 	@$(if $(ONLY),,$(SUBMAKE) test-vm KERNEL=$$(scripts/debug-kernel) ONLY='Faults.*')
 
 test-soak: debug-kernel

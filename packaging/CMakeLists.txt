@@ -51,4 +51,5 @@ add_custom_command(OUTPUT manual.made
 add_custom_target(installable DEPENDS pfq manual.made)
 install(DIRECTORY ${made}/man/ TYPE MAN)
 install(DIRECTORY ${top}/docs ${top}/examples TYPE DOC)
+install(FILES ${top}/CHANGELOG.md TYPE DOC)
 install(FILES ${top}/README.md TYPE DOC)

@@ -29,13 +29,17 @@ add_library(pfq-internal STATIC
 	lib/device.c
 	lib/error.c
 	lib/exported_inlines.c
+	lib/filter.c
 	lib/group.c
 	lib/map.c
 	lib/read.c
 	lib/send.c
 	lib/socket.c
 	lib/source.c
+	lib/spare_memory.c
 	lib/spread.c
+	lib/stamping.c
+	lib/worker.c
 	lib/xdp.c)
 target_compile_definitions(pfq-internal PRIVATE PFQ_VERSION="${PROJECT_VERSION}")
 target_compile_options(pfq-internal PUBLIC "SHELL:-iquote ${kernel}" "SHELL:-iquote ${CMAKE_CURRENT_SOURCE_DIR}")

@@ -24,8 +24,7 @@ struct pfq_rx_batch {
 	struct net_device *dev;
 	struct sk_buff **skbs;		/* NULL on the xdp path, which brings its own @descs */
 	bool is_spread;			/* spread times have been worked out */
-	bool exclusive;			/* result: the host may get only those in @to_host */
-	u64 to_host;			/* result */
+	u64 withheld;			/* result: what some exclusive group kept from the host */
 	struct pfq_pending_tx *pending;	/* result: what pfq_forward() is to send */
 };
 

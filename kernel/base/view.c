@@ -44,6 +44,7 @@ static struct pfq_arrival xdp_arrival(const struct pfq_frame *frame)
 	const struct pfq_xdp_source *source = frame->owner;
 
 	return (struct pfq_arrival) {
+		.ifindex = source->dev->ifindex,
 		.queue = source->queue,
 		.for_host = frame->head_len >= ETH_ALEN &&
 			    ether_addr_equal_unaligned(frame->head, source->dev->dev_addr),
@@ -56,9 +57,12 @@ static struct pfq_arrival skb_arrival(const struct sk_buff *skb)
 
 	return (struct pfq_arrival) {
 		.nic_hash = skb->sw_hash || outgoing ? 0 : skb_get_hash_raw(skb),
+		.ifindex = skb->dev->ifindex,
 		.queue = outgoing ? skb_get_queue_mapping(skb) : pfq_skb_rx_queue(skb),
 		.for_host = skb->pkt_type == PACKET_HOST,
 		.outgoing = outgoing,
+		.cooked = !pfq_dev_is_ethernet(skb->dev),
+		.keeps_tag = outgoing && !skb_vlan_tag_present(skb),
 	};
 }
 

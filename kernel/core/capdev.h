@@ -36,6 +36,7 @@ struct pfq_capdev {
 	bool exclusive;		/* some group decides what the host gets */
 	bool packet_clock;	/* some member wants each packet's own time */
 	unsigned int nr_promisc;
+	unsigned int nr_adapter_clocks;	/* members that want the NIC's time */
 	struct pfq_capdev_queue *queues;
 	struct pfq_xdp_link *xdp_link;	/* NULL unless it started on the xdp path */
 	struct pfq_tap *tap;

@@ -44,6 +44,7 @@ struct pfq_filter *pfq_filter_load(const struct file *payer, u64 address, u32 le
 		pfq_filter_free(&owned->filter);
 		return ERR_PTR(ret);
 	}
+	owned->filter.with_tag = pfq_bpf_expects_tag(owned->insns, len);
 	return &owned->filter;
 }
 
@@ -58,6 +59,27 @@ void pfq_filter_free(struct pfq_filter *filter)
 bool pfq_filter_equal(const struct pfq_filter *a, const struct pfq_filter *b)
 {
 	return a->len == b->len && !memcmp(a->insns, b->insns, a->len * sizeof(*a->insns));
+}
+
+static bool accepts(const struct sock_filter *insn)
+{
+	return insn->code == (BPF_RET | BPF_K) && insn->k;
+}
+
+bool pfq_filter_accepts_all(const struct pfq_filter *filter)
+{
+	return !filter || accepts(filter->insns);
+}
+
+bool pfq_filter_alike(const struct pfq_filter *a, const struct pfq_filter *b)
+{
+	u32 pc;
+
+	for (pc = 0; a->len == b->len && pc < a->len; pc++)
+		if (memcmp(&a->insns[pc], &b->insns[pc], sizeof(*a->insns)) &&
+		    !(accepts(&a->insns[pc]) && accepts(&b->insns[pc])))
+			return false;
+	return a->len == b->len;
 }
 
 static void release(struct pfq_retired *retired)

@@ -25,8 +25,17 @@ static inline bool pfq_program_forwards(const struct pfq_program *program)
 
 struct pfq_group_cpu {
 	struct pfq_group_counts counts;
-	u64 to_host;
+	u64 to_host, queue_full;
 	struct pfq_tally forwarding;
+};
+
+#define PFQ_KNOWN_PROGRAMS	16
+
+/* Who last had a member index. */
+struct pfq_vacancy {
+	u64 worker;
+	pid_t process;
+	u32 departure;		/* counts up from 1 in its group; 0 if there has been nobody */
 };
 
 struct pfq_group {
@@ -51,7 +60,13 @@ struct pfq_group {
 	struct pid *creator;
 	struct list_head members;
 	unsigned int nr_members;
-	unsigned int nr_packet_clocks;	/* members that want each packet's own time */
+	unsigned int nr_clocks[PFQ_TIME_SPREAD + 1];	/* members, by their timestamp mode */
+	struct pfq_vacancy vacancies[PFQ_MAX_MEMBERS];
+	u32 departures;
+	u32 resumer;			/* the id of a socket with which the pause ends, or 0 */
+	u64 serial;			/* no other group has had it */
+	u64 abandoned;
+	u64 known_programs[PFQ_KNOWN_PROGRAMS];	/* that joiners have named, the latest first */
 	struct list_head bindings;
 	unsigned int nr_bindings;
 	struct list_head links;

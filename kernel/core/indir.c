@@ -51,15 +51,13 @@ static unsigned int elect(const struct pfq_indir *table, unsigned int bucket, un
 	return winner;
 }
 
-static void update_order(struct pfq_indir *table, unsigned int index, u32 count)
+static void update_order(struct pfq_indir *table)
 {
-	unsigned int from, to = 0;
+	unsigned int index, to = 0;
 
-	if (count > table->count)
-		WRITE_ONCE(table->order[table->count], index);
-	for (from = 0; count < table->count && from < table->count; from++)
-		if (table->order[from] != index)
-			WRITE_ONCE(table->order[to++], table->order[from]);
+	for (index = 0; index < PFQ_MAX_MEMBERS; index++)
+		if (table->weight[index])
+			WRITE_ONCE(table->order[to++], index);
 }
 
 void pfq_indir_set(struct pfq_indir *table, unsigned int index, u8 weight)
@@ -71,8 +69,8 @@ void pfq_indir_set(struct pfq_indir *table, unsigned int index, u8 weight)
 	if (weight == table->weight[index])
 		return;
 	WRITE_ONCE(table->sole, 0);
-	update_order(table, index, count);
 	table->weight[index] = weight;
+	update_order(table);
 	WRITE_ONCE(*word, weight ? *word | bit : *word & ~bit);
 
 	for (bucket = 0; count && bucket < PFQ_BUCKETS; bucket++) {

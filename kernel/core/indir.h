@@ -16,7 +16,7 @@ struct pfq_indir {
 	u32 sole;		/* with one member, its index plus 1; else 0 */
 	u64 members[PFQ_MAX_MEMBERS / 64];
 	u8 weight[PFQ_MAX_MEMBERS];
-	u8 order[PFQ_MAX_MEMBERS];	/* the indices, as they joined */
+	u8 order[PFQ_MAX_MEMBERS];	/* the indices, from the lowest */
 	u8 bucket[PFQ_BUCKETS];
 };
 

@@ -12,6 +12,7 @@ struct sock_filter;
 struct pfq_filter {
 	const struct sock_filter *insns;
 	u32 len;
+	bool with_tag;			/* as for pfq_bpf_run() */
 };
 
 /* Only @filter and @wake_gap change once the socket is in a group. */
@@ -28,9 +29,10 @@ struct pfq_receiver {
 struct pfq_target {
 	struct pfq_receiver *receiver;
 
-	/* For the length of a batch. Both masks are 0 between batches. */
+	/* For the length of a batch. The masks are 0 between batches. */
 	u64 packets;
 	u64 rejected;			/* by a filter, in some group */
+	u64 observed;			/* of @packets, those that it only gets a copy of */
 	const struct pfq_filter *filter;
 	struct pfq_target *next;
 	u32 size;			/* of the records for @packets */

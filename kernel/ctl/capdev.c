@@ -126,9 +126,11 @@ static void refresh(struct pfq_capdev *capdev)
 	bool exclusive = false, packet_clock = false, outgoing = false;
 	const struct pfq_group_link *link;
 
+	capdev->nr_adapter_clocks = 0;
 	list_for_each_entry(link, &capdev->links, capdev_node) {
+		capdev->nr_adapter_clocks += link->group->nr_clocks[PFQ_TIME_ADAPTER];
 		exclusive |= pfq_group_is_exclusive(link->group);
-		packet_clock |= !!link->group->nr_packet_clocks;
+		packet_clock |= !!link->group->nr_clocks[PFQ_TIME_PACKET];
 		outgoing |= !!(link->group->direction & PFQ_DIRECTION_OUT);
 	}
 	WRITE_ONCE(capdev->outgoing, outgoing);

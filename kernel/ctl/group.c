@@ -10,6 +10,8 @@
 #include "ctl/member.h"
 #include "ctl/source.h"
 
+static u64 last_serial;
+
 struct pfq_group *pfq_group_find(const struct net *net, s32 id)
 {
 	pfq_config_assert();
@@ -39,6 +41,38 @@ int pfq_group_need_admin(const struct pfq_socket *socket, struct pfq_error *err)
 			  "a group that forwards, or takes traffic from the host by being exclusive or using kernel, needs CAP_NET_ADMIN; run as root or grant that capability");
 }
 
+void pfq_group_pause(struct pfq_group *group, bool paused, struct pfq_socket *resumer)
+{
+	group->resumer = resumer ? resumer->id : 0;
+	if (resumer)
+		resumer->is_resumer = true;
+	WRITE_ONCE(group->paused, paused);
+}
+
+void pfq_group_resume_all(const struct pfq_socket *resumer)
+{
+	struct pfq_group *group;
+	unsigned long id;
+
+	xa_for_each(&pfq_net(resumer->net)->groups, id, group)
+		if (group->resumer && group->resumer == resumer->id)
+			pfq_group_pause(group, false, NULL);
+}
+
+/* If the resumer has already closed, the pause is over before it began. */
+static void start_paused(struct pfq_group *group, u32 resumer)
+{
+	struct pfq_socket *socket;
+
+	if (!resumer) {
+		pfq_group_pause(group, true, NULL);
+		return;
+	}
+	list_for_each_entry(socket, &pfq_net(group->net)->sockets, node)
+		if (socket->id == resumer)
+			pfq_group_pause(group, true, socket);
+}
+
 static void apply_settings(struct pfq_group *group, const struct pfq_req_join *settings)
 {
 	bool named = settings->group != PFQ_GROUP_ANY;
@@ -47,7 +81,8 @@ static void apply_settings(struct pfq_group *group, const struct pfq_req_join *s
 	group->direction = settings->direction ?: PFQ_DIRECTION_IN;
 	group->host = settings->host ?: PFQ_HOST_KEEPS;
 	group->ingress = settings->ingress;
-	group->paused = settings->flags & PFQ_JOIN_PAUSED;
+	if (settings->flags & PFQ_JOIN_PAUSED)
+		start_paused(group, settings->resumer);
 	group->key = settings->key ?: get_random_u64();
 	pfq_key_expand(&group->context.shared.key, group->key);
 }
@@ -92,6 +127,7 @@ struct pfq_group *pfq_group_create(const struct pfq_socket *creator,
 		return ERR_PTR(-ENOMEM);
 	group->id = id;
 	group->context.id = id;
+	group->serial = ++last_serial;
 	group->net = creator->net;
 	group->owner = creator->file->f_cred->euid;
 	group->by_admin = pfq_socket_is_admin(creator);
@@ -168,14 +204,15 @@ int pfq_group_may_change(const struct pfq_group *group, const struct pfq_socket 
 				      pfq_group_check_owner(group, socket, err);
 }
 
-/* Members who may only capture cannot keep up what an administrator did, after that has left. */
+/* Neither observers nor those who may only capture keep up what an administrator has left. */
 void pfq_group_renew(struct pfq_group *group)
 {
 	bool privileged = is_privileged(group), has_admin = false;
 	const struct pfq_member *member;
 
 	list_for_each_entry(member, &group->members, group_node)
-		has_admin = has_admin || (privileged && pfq_socket_is_admin(member->socket));
+		has_admin = has_admin ||
+			    (privileged && !member->observes && pfq_socket_is_admin(member->socket));
 	WRITE_ONCE(group->lapsed, privileged && !has_admin);
 	pfq_capdev_refresh_group(group);
 }
@@ -184,6 +221,7 @@ void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *
 {
 	struct pfq_tally forwarding = {};
 	const struct pfq_group_link *link;
+	const struct pfq_member *member;
 	unsigned int i;
 
 	memset(stats, 0, sizeof(*stats));
@@ -198,6 +236,12 @@ void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *
 	pfq_tally_add_all(&forwarding, &group->cpu->forwarding);
 	stats->forwarded = forwarding.sent;
 	stats->forward_failed = pfq_tally_failed(&forwarding);
+	stats->queue_full = pfq_total(&group->cpu->queue_full);
+	stats->abandoned = group->abandoned;
+	list_for_each_entry(member, &group->members, group_node) {
+		stats->workers += !!pfq_member_shared_classes(member);
+		stats->observers += member->observes;
+	}
 	stats->paused = group->paused;
 	stats->has_program = !!rcu_access_pointer(group->program);
 	stats->members = group->nr_members;

@@ -11,6 +11,10 @@ struct pfq_group *pfq_group_create(const struct pfq_socket *creator,
 				   const struct pfq_req_join *settings, struct pfq_error *err);
 void pfq_group_destroy(struct pfq_group *group);
 
+/* With a @resumer, the pause ends when that socket closes and calls pfq_group_resume_all(). */
+void pfq_group_pause(struct pfq_group *group, bool paused, struct pfq_socket *resumer);
+void pfq_group_resume_all(const struct pfq_socket *resumer);
+
 bool pfq_group_is_exclusive(const struct pfq_group *group);
 
 /* The classes that have an egress socket. */

@@ -9,6 +9,7 @@
 #include "ctl/join.h"
 #include "ctl/maps.h"
 #include "ctl/member.h"
+#include "ctl/share.h"
 #include "ctl/source.h"
 #include "ctl/transmit.h"
 
@@ -94,7 +95,8 @@ static int egress(struct pfq_socket *socket, const union request *r, struct pfq_
 
 static int join(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
 {
-	if (r->join.flags & ~(PFQ_JOIN_NEW | PFQ_JOIN_EXISTING | PFQ_JOIN_PAUSED))
+	if (r->join.flags & ~(PFQ_JOIN_NEW | PFQ_JOIN_EXISTING | PFQ_JOIN_PAUSED | PFQ_JOIN_OBSERVE) ||
+	    r->join.reserved)
 		return unknown_field(err);
 	return pfq_join(socket, &r->join, err);
 }
@@ -194,12 +196,13 @@ static int set_paused(struct pfq_socket *socket, const union request *r, struct 
 {
 	struct pfq_group *group;
 
-	if (r->pause.paused > 1)
+	if (r->pause.paused > PFQ_PAUSED_WHILE_OPEN)
 		return unknown_field(err);
 	pfq_config_lock();
 	group = group_to_change(socket, r->pause.group, err);
 	if (!IS_ERR(group)) {
-		WRITE_ONCE(group->paused, r->pause.paused);
+		pfq_group_pause(group, r->pause.paused,
+				r->pause.paused == PFQ_PAUSED_WHILE_OPEN ? socket : NULL);
 		pfq_config_wait_at_unlock();
 	}
 	pfq_config_unlock();
@@ -236,7 +239,8 @@ static int socket_filter(struct pfq_socket *socket, const union request *r, stru
 	if (IS_ERR(filter))
 		return PTR_ERR(filter);
 	pfq_config_lock();
-	ret = pfq_filter_install(&socket->rx.filter, filter, socket->file, err);
+	ret = pfq_share_check_socket(socket, filter, err) ?:
+	      pfq_filter_install(&socket->rx.filter, filter, socket->file, err);
 	pfq_config_unlock();
 	if (ret)
 		pfq_filter_free(filter);

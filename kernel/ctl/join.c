@@ -120,6 +120,24 @@ static int compare_setting(const struct pfq_group *group, const struct setting *
 			  setting->values[asked]);
 }
 
+static unsigned int find_known(const struct pfq_group *group, const struct pfq_program *program)
+{
+	unsigned int i = 0;
+
+	while (i < PFQ_KNOWN_PROGRAMS && group->known_programs[i] != (program->verified.identity | 1))
+		i++;
+	return i;
+}
+
+/* So that a worker can restart with the program that it first had, whatever was loaded since. */
+static void make_known(struct pfq_group *group, const struct pfq_program *program)
+{
+	unsigned int i = min(find_known(group, program), PFQ_KNOWN_PROGRAMS - 1U);
+
+	memmove(group->known_programs + 1, group->known_programs, i * sizeof(u64));
+	group->known_programs[0] = program->verified.identity | 1;
+}
+
 static int compare_parts(const struct pfq_group *group, const struct parts *parts,
 			 struct pfq_error *err)
 {
@@ -129,6 +147,8 @@ static int compare_parts(const struct pfq_group *group, const struct parts *part
 	u64 key = parts->request->key;
 	const char *difference = NULL;
 
+	if (program && find_known(group, program) < PFQ_KNOWN_PROGRAMS)
+		program = NULL;
 	if (key && key != group->key)
 		difference = "another hash key";
 	else if (program && !running)
@@ -173,16 +193,24 @@ static int furnish(struct pfq_member *creator, const struct pfq_req_join *reques
 	return pfq_source_bind(group, parts->sources, request->nr_sources, err);
 }
 
+static bool may_create(const struct pfq_req_join *request)
+{
+	return !(request->flags & (PFQ_JOIN_EXISTING | PFQ_JOIN_OBSERVE));
+}
+
 static int join_locked(struct pfq_socket *socket, void *context, struct pfq_error *err)
 {
 	struct parts *parts = context;
 	const struct pfq_req_join *request = parts->request;
 	struct pfq_group *group = pfq_group_find(socket->net, request->group);
+	const struct pfq_program *program = parts->program;
+	bool observes = request->flags & PFQ_JOIN_OBSERVE;
+	u64 classes = observes ? PFQ_RECEIVING_CLASSES : PFQ_CLASS_BIT(PFQ_CLASS_DEFAULT);
 	struct pfq_member *member;
 	bool creating = !group;
 	int ret;
 
-	if (creating && request->flags & PFQ_JOIN_EXISTING)
+	if (creating && !may_create(request))
 		return pfq_group_missing(request->group, err);
 	if (!creating && request->flags & PFQ_JOIN_NEW)
 		return pfq_refuse(err, -EEXIST, "group %u already exists; choose another id",
@@ -197,36 +225,36 @@ static int join_locked(struct pfq_socket *socket, void *context, struct pfq_erro
 	if (ret)
 		return ret;
 
-	member = pfq_member_add(group, socket, err);
+	member = pfq_member_add(group, socket, request, err);
 	if (IS_ERR(member)) {
 		if (creating)
 			pfq_group_destroy(group);
 		return PTR_ERR(member);
 	}
-	ret = pfq_member_set(member, request->classes ?: PFQ_CLASS_BIT(PFQ_CLASS_DEFAULT),
-			     request->weight ?: 1, err);
+	ret = pfq_member_set(member, request->classes ?: classes, request->weight ?: 1, err);
 	if (!ret && creating)
 		ret = furnish(member, request, parts, err);
 	if (ret) {
 		pfq_member_leave(member);
 		return ret;
 	}
+	if (program)
+		make_known(group, program);
 	/* One who only comes to watch must not cut the host off again, or restart forwarding. */
 	if ((request->host == PFQ_HOST_EXCLUSIVE || pfq_program_uses_host(parts->program) ||
-	     pfq_program_forwards(parts->program)) && pfq_socket_is_admin(socket))
+	     pfq_program_forwards(parts->program)) && !observes && pfq_socket_is_admin(socket))
 		pfq_group_renew(group);
 	return group->id;
 }
 
 int pfq_join(struct pfq_socket *socket, const struct pfq_req_join *request, struct pfq_error *err)
 {
-	bool may_create = !(request->flags & PFQ_JOIN_EXISTING);
 	struct parts parts = { request };
 	int ret = check_request(request, err) ?: load_parts(&parts, socket, request, err);
 
 	ret = ret ?: pfq_group_with_program(socket, request->group, true,
-					    may_create ? parts.program : NULL, join_locked, &parts,
-					    err);
+					    may_create(request) ? parts.program : NULL, join_locked,
+					    &parts, err);
 	pfq_filter_free(parts.filter);
 	pfq_program_free(parts.program);
 	pfq_buffer_free(&parts.sources_charge, parts.sources);

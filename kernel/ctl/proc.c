@@ -33,7 +33,7 @@ static void show_groups(struct seq_file *seq, struct pfq_net *pn)
 	unsigned long id;
 
 	seq_puts(seq,
-		 "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments paused forwarded forward_failed policy direction has_program\n");
+		 "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments paused forwarded forward_failed policy direction has_program queue_full abandoned\n");
 	xa_for_each(&pn->groups, id, group) {
 		if (!goes_on(seq))
 			break;
@@ -42,8 +42,9 @@ static void show_groups(struct seq_file *seq, struct pfq_net *pn)
 			   pid_for_reader(seq, group->creator), s.members, s.devices, s.exclusive,
 			   s.seen, s.dropped, s.unclaimed, s.steered, s.to_host, s.stray_fragments,
 			   s.paused, s.forwarded, s.forward_failed);
-		seq_printf(seq, " %s %s %u\n", pfq_policy_name(group->policy),
-			   pfq_direction_name(group->direction), s.has_program);
+		seq_printf(seq, " %s %s %u %llu %llu\n", pfq_policy_name(group->policy),
+			   pfq_direction_name(group->direction), s.has_program, s.queue_full,
+			   s.abandoned);
 	}
 }
 
@@ -103,24 +104,25 @@ static void show_members(struct seq_file *seq, struct pfq_net *pn)
 	struct pfq_group *group;
 	unsigned long id;
 
-	seq_puts(seq, "group socket weight classes\n");
+	seq_puts(seq, "group socket weight classes index observer worker\n");
 	xa_for_each(&pn->groups, id, group)
 		list_for_each_entry(member, &group->members, group_node)
 			if (goes_on(seq))
-				seq_printf(seq, "%lu %u %u %#llx\n", id, member->socket->id,
-					   member->weight, member->classes);
+				seq_printf(seq, "%lu %u %u %#llx %d %u %#llx\n", id,
+					   member->socket->id, member->weight, member->classes,
+					   member->index, member->observes, member->worker);
 }
 
 static void show_devices(struct seq_file *seq, struct pfq_net *pn)
 {
 	const struct pfq_capdev *capdev;
 
-	seq_puts(seq, "device path groups packets kept_from_host\n");
+	seq_puts(seq, "device path groups packets kept_from_host adapter_clocks\n");
 	list_for_each_entry(capdev, &pn->capdevs, net_node)
-		seq_printf(seq, "%s %s %u %llu %llu\n", capdev->dev->name,
+		seq_printf(seq, "%s %s %u %llu %llu %u\n", capdev->dev->name,
 			   pfq_path_name(capdev->path), capdev->nr_links,
 			   pfq_total(&capdev->cpu->packets),
-			   pfq_total(&capdev->cpu->kept_from_host));
+			   pfq_total(&capdev->cpu->kept_from_host), capdev->nr_adapter_clocks);
 }
 
 static void show_cpus(struct seq_file *seq, struct pfq_net *pn)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "ctl/program.h"
 
+#include <linux/random.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -42,6 +43,7 @@ struct pfq_program *pfq_program_load(const struct file *payer, u64 address, u32 
 		pfq_program_free(program);
 		return ERR_PTR(ret);
 	}
+	program->verified.salt = get_random_u64();
 	return program;
 }
 

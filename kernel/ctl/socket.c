@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 
 #include "base/netns.h"
+#include "ctl/abandoned.h"
 #include "ctl/member.h"
 #include "ctl/transmit.h"
 #include "engine/wake.h"
@@ -32,6 +33,10 @@ struct pfq_socket *pfq_socket_create(struct file *file)
 	init_waitqueue_head(&socket->readers);
 	init_waitqueue_head(&socket->senders);
 	INIT_LIST_HEAD(&socket->members);
+	INIT_LIST_HEAD(&socket->former_members);
+	rcu_read_lock();
+	get_task_comm(socket->command, current->group_leader);
+	rcu_read_unlock();
 
 	mutex_lock(&pfq_config_mutex);
 	socket->id = ++last_id;
@@ -62,9 +67,12 @@ void pfq_socket_destroy(struct pfq_socket *socket)
 	}
 	if (socket->rx.egress)
 		pfq_config_retire(&socket->retired, release_egress);
+	if (socket->is_resumer)
+		pfq_group_resume_all(socket);
 	list_del(&socket->node);
 	pfq_config_unlock();
 
+	pfq_abandoned_count(socket);
 	if (socket->targets)
 		pfq_wake_forget(socket);
 	pfq_transmit_release(socket);
@@ -177,6 +185,9 @@ __poll_t pfq_socket_poll(struct pfq_socket *socket, poll_table *table)
 
 	poll_wait(socket->file, &socket->readers, table);
 	poll_wait(socket->file, &socket->senders, table);
+
+	if (has_queue(socket))
+		WRITE_ONCE(socket->rx.ring.control->reading, 1);
 
 	/* Pairs with those who wake: they see us waiting, or we see what they announce. */
 	smp_mb();

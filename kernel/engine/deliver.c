@@ -71,7 +71,8 @@ static noinline void add_filtered(struct pfq_engine *engine, struct pfq_target *
 	}
 	f->accepted &= f->judged;
 	f->result.cut &= f->judged;
-	f->accepted |= pfq_bpf_run(filter->insns, descs, packets & ~f->judged, &f->result);
+	f->accepted |= pfq_bpf_run(filter->insns, filter->with_tag, descs, packets & ~f->judged,
+				   &f->result);
 	f->judged |= packets;
 	target->rejected |= packets & ~f->accepted;
 	packets &= f->accepted;
@@ -172,6 +173,28 @@ static noinline u8 *write_records(struct pfq_target *target, const struct pfq_de
 	return at;
 }
 
+/* Each also counts in the group that offered it, unless the socket only observes that group. */
+static noinline void lose(struct pfq_engine *engine, struct pfq_target *target, u64 packets)
+{
+	unsigned int count = 0;
+	union pfq_labels labels;
+	u16 group = 0;
+	size_t i;
+
+	pfq_count(&target->lost, pfq_engine_count(engine, packets));
+	pfq_for_each_packet(i, packets & ~target->observed) {
+		labels.words[1] = target->labels[1][i];
+		if (labels.group != group && count) {
+			pfq_engine_count_lost(engine, group, count);
+			count = 0;
+		}
+		group = labels.group;
+		count++;
+	}
+	if (count)
+		pfq_engine_count_lost(engine, group, count);
+}
+
 static void deliver(struct pfq_engine *engine, struct pfq_target *target)
 {
 	const struct pfq_receiver *receiver = target->receiver;
@@ -184,12 +207,12 @@ static void deliver(struct pfq_engine *engine, struct pfq_target *target)
 	u8 *end;
 
 	if (unlikely(!pfq_ring_claim(&receiver->ring, target->size, &claim))) {
-		pfq_count(&target->lost, pfq_engine_count(engine, packets));
+		lose(engine, target, packets);
 		return;
 	}
 	if (unlikely(claim.size > claim.room)) {
 		packets = those_that_fit(target, claim.room);
-		pfq_count(&target->lost, hweight64(target->packets ^ packets));
+		lose(engine, target, target->packets ^ packets);
 	}
 	end = write_records(target, batch->descs, packets, claim.start, time, origin);
 	if (receiver->timestamps > PFQ_TIME_BATCH)
@@ -217,6 +240,7 @@ void pfq_engine_finish(struct pfq_engine *engine)
 			deliver(engine, target);
 		target->packets = 0;
 		target->rejected = 0;
+		target->observed = 0;
 	}
 	engine->targets = NULL;
 }

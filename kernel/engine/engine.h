@@ -23,11 +23,13 @@ struct pfq_engine {
 	struct pfq_rx_batch *batch;
 	u64 all;			/* the mask of its packets */
 	enum pfq_depth parsed;		/* no deeper than a program has needed */
+	u64 by_flow;			/* unsteered packets that have got their flow's hash */
 	struct pfq_target *targets;	/* that have been offered something */
 	struct pfq_filtered by_group, by_socket;
 	struct pfq_machine machine;
 	u64 shares[PFQ_MAX_MEMBERS];	/* each member's packets, during routing; else 0 */
 	u8 sharers[PFQ_MAX_MEMBERS];
+	struct pfq_local uncounted;	/* for the run that fills @by_flow */
 	u64 times[2][PFQ_BATCH_MAX];	/* for pfq_engine_times() */
 };
 
@@ -37,12 +39,13 @@ static inline void pfq_engine_start(struct pfq_engine *engine, struct pfq_rx_bat
 	engine->all = pfq_packets_upto(batch->count);
 	engine->parsed = PFQ_DEPTH_NONE;
 	engine->machine.descs = batch->descs;
+	engine->machine.parsed.fragments = 0;
 	engine->machine.parsed.first_fragments = 0;
 }
 
 /**
  * pfq_engine_run_group() - run a group's program on the batch, and offer its members what passes
- * @engine: the engine, in whose machine the caller has set @now and @way_back
+ * @engine: the engine, in whose machine the caller has set @way_back
  * @group: the group
  * @program: its program, or NULL to pass everything
  * @counts: this CPU's counters of the group
@@ -69,7 +72,13 @@ static inline unsigned int pfq_engine_count(const struct pfq_engine *engine, u64
 	return packets == engine->all ? engine->batch->count : hweight64(packets);
 }
 
-/* Whoever runs the engine supplies these three. */
+/* Whoever runs the engine supplies these five. */
+
+/* The time in ns, by which entries of maps and of the fragment cache expire. */
+u64 pfq_engine_now(const struct pfq_engine *engine);
+
+/* For packets that the group with this id steered to a queue that was full. */
+void pfq_engine_count_lost(const struct pfq_engine *engine, u16 group_id, unsigned int count);
 
 /* Each packet's time in the target's mode, or NULL. A 0 stands for the batch's time. */
 const u64 *pfq_engine_times(struct pfq_engine *engine, const struct pfq_target *target);

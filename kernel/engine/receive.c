@@ -5,6 +5,7 @@
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 
+#include "base/netns.h"
 #include "core/group.h"
 #include "engine/engine.h"
 #include "engine/wake.h"
@@ -47,6 +48,20 @@ static noinline void forward(struct pfq_engine *engine, struct pfq_group *group,
 			pfq_count(&this_cpu_ptr(group->cpu)->forwarding.dropped,
 				  hweight64(forwards[i]));
 	}
+}
+
+u64 pfq_engine_now(const struct pfq_engine *engine)
+{
+	return ktime_get_ns();
+}
+
+/* An id is not used again until a grace period after its group has ended. */
+void pfq_engine_count_lost(const struct pfq_engine *engine, u16 group_id, unsigned int count)
+{
+	struct pfq_group *group = xa_load(&pfq_net(dev_net(engine->batch->dev))->groups, group_id);
+
+	if (group)
+		pfq_count(&this_cpu_ptr(group->cpu)->queue_full, count);
 }
 
 void pfq_target_forward(struct pfq_target *target, struct pfq_rx_batch *batch)
@@ -96,8 +111,6 @@ static void run_group(struct pfq_engine *engine, struct pfq_rx_batch *batch,
 	struct pfq_group_cpu *cpu = this_cpu_ptr(group->cpu);
 	struct pfq_machine *m = &engine->machine;
 
-	if (program && program->verified.nr_maps)
-		m->now = ktime_get_ns();
 	if (pfq_program_forwards(program))
 		m->way_back = way_back(program, batch->dev);
 	pfq_engine_run_group(engine, &group->context, program ? &program->verified : NULL,
@@ -109,8 +122,7 @@ static void run_group(struct pfq_engine *engine, struct pfq_rx_batch *batch,
 	    !pfq_batch_is_outgoing(batch) && !READ_ONCE(group->lapsed)) {
 		u64 given = program ? m->to_host : 0;
 
-		batch->exclusive = true;
-		batch->to_host |= given;
+		batch->withheld |= engine->all ^ given;
 		pfq_count(&cpu->to_host, pfq_engine_count(engine, given));
 	}
 }
@@ -123,9 +135,8 @@ void pfq_receive(struct pfq_rx_batch *batch)
 
 	lockdep_assert_in_softirq();
 	this_cpu_add(capdev->cpu->packets, batch->count);
-	batch->exclusive = false;
 	batch->is_spread = false;
-	batch->to_host = 0;
+	batch->withheld = 0;
 	if (batch->skbs) {
 		batch->descs = own->descs;
 		pfq_view_skbs(own->descs, batch->skbs, batch->count,
@@ -150,7 +161,7 @@ bool pfq_receive_skb(struct pfq_capdev *capdev, struct sk_buff *skb)
 	pfq_receive(&batch);
 	if (unlikely(batch.pending))
 		pfq_forward(&batch, 0);
-	return !batch.exclusive || batch.to_host;
+	return !batch.withheld;
 }
 
 void pfq_receive_outgoing(struct pfq_capdev *capdev, struct sk_buff *skb)

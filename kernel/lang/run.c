@@ -14,6 +14,8 @@
  */
 #include "lang/run.h"
 
+#include "lang/ops/follow.h"
+
 #define NOWHERE	U32_MAX		/* after every instruction and exit */
 
 /* One switch made from the function table, and no indirect call. */
@@ -128,6 +130,7 @@ static void clear(struct pfq_machine *m)
 	unsigned int i;
 
 	m->to_host = 0;
+	m->deduped = 0;
 	for (i = 0; i < program->forwards; i++)
 		m->forwards[i] = 0;
 	for (i = 0; i < program->nr_slots; i++) {
@@ -135,6 +138,8 @@ static void clear(struct pfq_machine *m)
 		m->slots[i].descended = 0;
 		m->slots[i].dropped = 0;
 	}
+	if (unlikely(m->parsed.fragments))
+		memset(m->later, 0, program->nr_maps * sizeof(*m->later));
 	if (program->keeps)
 		memset(m->kept, 0, sizeof(m->kept));
 }
@@ -165,6 +170,8 @@ u64 pfq_run(struct pfq_machine *m, u64 packets)
 	u64 passed = 0;
 
 	clear(m);
+	if (m->program->tests_ports && unlikely(m->parsed.fragments))
+		pfq_inherit_ports(m, packets & m->parsed.fragments);
 	do {
 		u64 part;
 

@@ -17,7 +17,7 @@ static inline void pfq_start_verdicts(struct pfq_desc *d, unsigned int count, u1
 		d->verdict.labels.words[0] = 0;
 		d->verdict.labels.words[1] = word;
 		d->verdict.other = 0;
-		d->verdict.route = PFQ_ROUTE_ALL;
+		d->verdict.route = PFQ_ROUTE_NONE;
 		d->verdict.snap = U32_MAX;
 		d->value = 0;
 		d->h = d->layers;

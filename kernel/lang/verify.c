@@ -244,6 +244,7 @@ static enum pfq_depth depth_of(const struct pfq_insn *insn)
 	case PFQ_OP_unit:
 	case PFQ_OP_broadcast:
 	case PFQ_OP_kernel:
+	case PFQ_OP_withhold:
 	case PFQ_OP_forward:
 	case PFQ_OP_link:
 	case PFQ_OP_snap:
@@ -256,6 +257,36 @@ static enum pfq_depth depth_of(const struct pfq_insn *insn)
 	}
 }
 
+static bool steers(const struct pfq_insn *insn)
+{
+	switch (insn->op) {
+	case PFQ_OP_steer_flow:
+	case PFQ_OP_steer_ip:
+	case PFQ_OP_steer_link ... PFQ_OP_steer_gtp_usr:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool tests_ports(const struct pfq_insn *insn)
+{
+	switch (insn->op) {
+	case PFQ_OP_has_port:
+	case PFQ_OP_has_src_port:
+	case PFQ_OP_has_dst_port:
+	case PFQ_OP_tcp_source:
+	case PFQ_OP_tcp_dest:
+	case PFQ_OP_udp_source:
+	case PFQ_OP_udp_dest:
+	case PFQ_OP_is_sip:
+	case PFQ_OP_is_voip:
+		return true;
+	default:
+		return false;
+	}
+}
+
 static void note_needs(struct pfq_verified *program, const struct pfq_insn *insn)
 {
 	if (depth_of(insn) > program->depth)
@@ -264,6 +295,8 @@ static void note_needs(struct pfq_verified *program, const struct pfq_insn *insn
 		program->nr_slots = insn->arg[0] + 1;
 	program->uses_host |= insn->op == PFQ_OP_kernel;
 	program->sets_class |= insn->op == PFQ_OP_class_;
+	program->steers |= steers(insn);
+	program->tests_ports |= tests_ports(insn);
 	program->has_state |= pfq_insn_has_state(insn);
 	program->keeps |= insn->op == PFQ_OP_compare_kept;
 	program->dedups += insn->op == PFQ_OP_is_new;

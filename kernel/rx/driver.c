@@ -73,7 +73,7 @@ static void give_to_host(struct poll *poll, unsigned int index)
 /* Returns the packets that the groups allow the host and that it would have a use for. */
 static u64 for_host(const struct poll *poll, unsigned int from)
 {
-	u64 packets = poll->batch.exclusive ? poll->batch.to_host : U64_MAX;
+	u64 packets = ~poll->batch.withheld;
 	unsigned int i;
 
 	for (i = from; !poll->has_other_consumers && i < poll->batch.count; i++)

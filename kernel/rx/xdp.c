@@ -213,7 +213,7 @@ static noinline int deliver_in_place(struct xdp_buff *xdp, struct staging *stagi
 	frame->len = xdp_get_buff_len(xdp);
 	frame->caplen = frame->len;
 	deliver(staging, count + 1);
-	if (action == XDP_PASS && batch->exclusive && !(batch->to_host >> (batch->count - 1))) {
+	if (action == XDP_PASS && batch->withheld >> (batch->count - 1)) {
 		pfq_count(staging->kept_from_host, 1);
 		action = XDP_DROP;
 	}

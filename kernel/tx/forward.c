@@ -250,12 +250,25 @@ static void send_deferred(struct tasklet_struct *tasklet)
 	rcu_read_unlock();
 }
 
-static void defer(struct pfq_egress *egress, struct sk_buff *skb)
+/* For a packet from tun, WireGuard and the like. A switch would drop a frame from no address. */
+static bool add_ethernet_header(const struct pfq_egress *egress, struct sk_buff *skb)
+{
+	const struct net_device *dev = rcu_dereference(egress->wire.dev);
+	static const u8 nobody[ETH_ALEN] __aligned(2);
+	int start = skb->pkt_type == PACKET_OUTGOING ? skb_network_offset(skb) : 0;
+
+	if (start < 0 || !skb_pull(skb, min_t(u32, start, skb_headlen(skb))))
+		return false;
+	skb_reset_network_header(skb);
+	return !skb_eth_push(skb, nobody, dev ? dev->dev_addr : nobody);
+}
+
+static void defer(struct pfq_egress *egress, struct sk_buff *skb, bool cooked)
 {
 	skb = skb_queue_len_lockless(&egress->deferred) < MAX_DEFERRED ?
 		skb_clone(skb, GFP_ATOMIC) : NULL;
-	if (!skb)
-		return fail(NULL, &this_cpu_ptr(egress->tallies)->dropped);
+	if (!skb || (cooked && !add_ethernet_header(egress, skb)))
+		return fail(skb, &this_cpu_ptr(egress->tallies)->dropped);
 	turn_round(skb);
 	skb->dev = NULL;	/* it may be gone by then */
 	spin_lock(&egress->deferred.lock);
@@ -267,17 +280,17 @@ static void defer(struct pfq_egress *egress, struct sk_buff *skb)
 void pfq_forward_ask(struct pfq_egress *egress, struct pfq_rx_batch *batch, u64 packets)
 {
 	struct pfq_pending_tx *pending = this_cpu_ptr(egress->pending);
+	bool cooked = batch->flags & PFQ_PACKET_COOKED;
 	size_t i;
 
-	if (batch->flags & PFQ_PACKET_COOKED) {
-		pfq_count(&this_cpu_ptr(egress->tallies)->dropped, hweight64(packets));
-		return;
-	}
-	/* Outgoing frames come under a transmit lock, and nested ones on top of a send. */
-	if (pfq_batch_is_outgoing(batch) || this_cpu_read(pfq_forwarding)) {
+	/*
+	 * Outgoing frames come under a transmit lock, and nested ones on top of a send. Cooked ones
+	 * need a header, and so a clone of their own.
+	 */
+	if (cooked || pfq_batch_is_outgoing(batch) || this_cpu_read(pfq_forwarding)) {
 		pfq_for_each_packet(i, packets)
 			if (!pfq_is_own_forward(batch, i))
-				defer(egress, batch->skbs[i]);
+				defer(egress, batch->skbs[i], cooked);
 		return;
 	}
 	if (!pending->packets) {
@@ -297,6 +310,8 @@ struct pfq_egress *pfq_egress_create(struct net *net, const char *device,
 	if (!egress)
 		return ERR_PTR(-ENOMEM);
 	egress->tallies = tallies;
+	strscpy(egress->name, device, sizeof(egress->name));
+	egress->wire.name = egress->name;
 	skb_queue_head_init(&egress->deferred);
 	tasklet_setup(&egress->tasklet, send_deferred);
 	egress->pending = alloc_percpu_gfp(struct pfq_pending_tx, GFP_KERNEL_ACCOUNT);

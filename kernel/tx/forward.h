@@ -23,6 +23,7 @@ struct pfq_egress {
 	struct pfq_tally __percpu *tallies;	/* the owner's, which outlive this */
 	struct sk_buff_head deferred;
 	struct tasklet_struct tasklet;
+	char name[ALTIFNAMSIZ];
 };
 
 /* Under the configuration lock. It is destroyed a grace period after its last use. */

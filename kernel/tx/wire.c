@@ -39,8 +39,9 @@ int pfq_wire_attach(struct pfq_wire *wire, struct net *net, const char *name,
 
 void pfq_wire_detach(struct pfq_wire *wire)
 {
-	if (pfq_config_replace(wire->dev, NULL))
-		list_del(&wire->node);
+	RCU_INIT_POINTER(wire->dev, NULL);
+	if (wire->node.next)
+		list_del_init(&wire->node);
 }
 
 struct sk_buff *pfq_wire_adapt(struct sk_buff *skb)
@@ -127,25 +128,38 @@ void pfq_tally_add_all(struct pfq_tally *sum, const struct pfq_tally __percpu *t
 		pfq_tally_add(sum, per_cpu_ptr(tallies, cpu));
 }
 
+/* A device can get its name at any time: udev renames it, or gives it an alternative one. */
+static void follow_name(struct pfq_wire *wire, struct net_device *dev)
+{
+	if (!wire->name || rcu_access_pointer(wire->dev) == dev ||
+	    __dev_get_by_name(dev_net(dev), wire->name) != dev || !pfq_dev_is_ethernet(dev))
+		return;
+	if (pfq_config_replace(wire->dev, dev))
+		pfq_config_wait_at_unlock();
+}
+
 static int device_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct net_device *dev = netdev_notifier_info_to_dev(info);
 	bool going = event == NETDEV_UNREGISTER;
-	struct pfq_wire *wire, *next;
+	bool coming = event == NETDEV_REGISTER || event == NETDEV_CHANGENAME || event == NETDEV_UP;
+	struct pfq_wire *wire;
 
-	if (!going && event != NETDEV_UP && event != NETDEV_DOWN && event != NETDEV_CHANGEMTU)
+	if (!going && !coming && event != NETDEV_DOWN && event != NETDEV_CHANGEMTU)
 		return NOTIFY_DONE;
 	/* A repeat, which the core sends until the device's last reference goes. */
 	if (dev->reg_state == NETREG_UNREGISTERED)
 		return NOTIFY_DONE;
 
 	pfq_config_lock_under_rtnl();
-	list_for_each_entry_safe(wire, next, &pfq_net(dev_net(dev))->wires, node) {
+	list_for_each_entry(wire, &pfq_net(dev_net(dev))->wires, node) {
+		if (coming)
+			follow_name(wire, dev);
 		if (rcu_access_pointer(wire->dev) != dev)
 			continue;
 		show(wire, dev, going ? ENODEV : 0);
 		if (going) {
-			pfq_wire_detach(wire);
+			RCU_INIT_POINTER(wire->dev, NULL);
 			pfq_config_wait_at_unlock();
 		}
 	}

@@ -11,6 +11,7 @@
 struct pfq_wire {
 	struct net_device __rcu *dev;	/* NULL once that has gone */
 	struct pfq_tx_control *shown;	/* where a sender reads the device's state, or NULL */
+	const char *name;		/* of any device that is to take its place, or NULL */
 	struct list_head node;
 };
 

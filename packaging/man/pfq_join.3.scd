@@ -42,7 +42,13 @@ with its last member. A source is a device ("eth0"), one hardware queue of it
 *pfq_join*() joins _group_, from 0 to 65535 or *PFQ_GROUP_ANY*, and returns its
 id. A new group is made from _opts_. For one that exists, each setting that is
 not zero must equal the group's, or the call fails with *EEXIST* and names the
-difference. A member's weight and classes decide its share.
+difference. A member's weight and classes decide its share. Members with the same
+_team_ share by flow what the program does not steer. With *PFQ_JOIN_OBSERVE*, a
+socket gets a copy of a running group's packets and takes no share. One that would
+take a share with a filter unlike the other members' fails with *EEXIST*.
+
+A worker that restarts gets its flows back. It is known by the variable
+*PFQ_WORKER*, or else by its command line and its CPUs.
 
 The second set of calls changes a group, for a member that has the creator's
 user or CAP_NET_ADMIN; if the group forwards or is exclusive, only the latter.

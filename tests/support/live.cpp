@@ -49,12 +49,12 @@ std::string Live::failure(const std::string &name, const Variables &variables)
 	return "activated";
 }
 
-void Live::filter(const std::string &expression) const
+void Live::filter(const std::string &expression, bool optimise) const
 {
 	bpf_program program{};
 
 	check(pcap_compile(*this, &program, expression.c_str(),
-			   expression.find("protochain") == std::string::npos, 0),
+			   optimise && expression.find("protochain") == std::string::npos, 0),
 	      *this);
 
 	const int status = pcap_setfilter(*this, &program);

@@ -55,7 +55,7 @@ public:
 
 	operator pcap_t *() const { return handle_.get(); }
 
-	void filter(const std::string &expression) const;
+	void filter(const std::string &expression, bool optimise = true) const;
 
 	// Waits a generous time for that many packets, and then takes what else is there.
 	[[nodiscard]] std::vector<Seen> take(std::size_t count) const;

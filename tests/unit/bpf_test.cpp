@@ -29,6 +29,32 @@ std::string verdict_on(const std::vector<bpf_insn> &insns)
 	return error.text;
 }
 
+TEST(Bpf, OnlyAFilterThatLooksForTheTagInTheFrameSeesIt)
+{
+	const std::unique_ptr<pcap_t, PcapCloser> dead(pcap_open_dead(DLT_EN10MB, 100));
+	const std::pair<const char *, bool> cases[] = {
+		{ "vlan 5", true },
+		{ "tcp or (vlan and tcp)", true },
+		{ "ether proto 0x8100", true },
+		{ "tcp", false },
+		{ "port 0x8100", false },
+	};
+
+	for (const auto &[expression, expected] : cases) {
+		for (const int optimise : { 0, 1 }) {
+			bpf_program program{};
+
+			ASSERT_EQ(pcap_compile(dead.get(), &program, expression, optimise, 0), 0);
+			EXPECT_EQ(pfq_bpf_expects_tag(
+					  reinterpret_cast<sock_filter *>(program.bf_insns),
+					  program.bf_len),
+				  expected)
+				<< expression;
+			pcap_freecode(&program);
+		}
+	}
+}
+
 TEST(Bpf, RefusesWhatIsNotSafeToRun)
 {
 	const bpf_insn ret = BPF_STMT(BPF_RET | BPF_K, 1);
@@ -38,7 +64,7 @@ TEST(Bpf, RefusesWhatIsNotSafeToRun)
 		{ BPF_JUMP(BPF_JMP | BPF_JEQ, 0, 0, 1), "jumps out" },
 		{ BPF_STMT(BPF_ST, 16), "scratch memory" },
 		{ BPF_STMT(BPF_ALU | BPF_MOD, 0), "divides by zero" },
-		{ BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 0xfffff004), "ancillary" },
+		{ BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 0xfffff014), "ancillary" },
 		{ BPF_STMT(0x100 | BPF_ALU, 0), "not classic BPF" },
 	};
 
@@ -87,7 +113,8 @@ TEST(Bpf, RandomFiltersGiveWhatLibpcapGivesOnWholeAndSplitFrames)
 
 		frame.head_len = random() % 34;
 		frame.owner = &owner;
-		ASSERT_EQ(pfq_bpf_run(as_kernel(insns), &desc, 1, &cuts), expected != 0 ? 1U : 0U);
+		ASSERT_EQ(pfq_bpf_run(as_kernel(insns), true, &desc, 1, &cuts),
+			  expected != 0 ? 1U : 0U);
 		ASSERT_EQ(cuts.keep[0], expected < frame.caplen ? expected : 0) << "filter " << i;
 		accepted += expected != 0 ? 1 : 0;
 	}

@@ -128,7 +128,7 @@ const Predicate predicates[] = {
 	{ "tcp_source >= 1024", web4, over4(udp(1024, 80)) },
 	{ "tcp_dest < tcp_source", web4, over4(tcp(80, 80)) },
 	{ "tcp_hdrlen == 20", cut(web4, 47), cut(web4, 46) },
-	{ "udp_source == 53", first, later },
+	{ "udp_source == 53", first, later6 },
 	{ "udp_dest > 1023", dns6, over6(tcp(53, 1024)) },
 	{ "udp_len == 26", dns6, over4(udp(1, 2, {})) },
 	{ "icmp_type == 3", over4(icmp(3, 1)), over4(icmp(1, 3)) },
@@ -397,7 +397,7 @@ TEST(Functions, SomeDependOnHowTheFrameCame)
 		  run("steer_rss", { 6 }).verdict.labels.hash);
 }
 
-TEST(Functions, TurnsAndNumbersFollowTheOrderOfJoining)
+TEST(Functions, TurnsAndNumbersFollowTheMembersIndices)
 {
 	OfflineGroup group = group_of("steer_rrobin >-> tcp");
 	OfflineGroup numbered = group_of("steer_to 0");
@@ -408,8 +408,9 @@ TEST(Functions, TurnsAndNumbersFollowTheOrderOfJoining)
 	EXPECT_EQ(turns, "0,1,drop,2,0,");
 
 	numbered.set_member(0, 0);
-	numbered.set_member(0);
 	EXPECT_EQ(describe(numbered, web4), "1");
+	numbered.set_member(0);
+	EXPECT_EQ(describe(numbered, web4), "0");
 }
 
 TEST(Functions, EffectsBeforeADropStillHappen)

@@ -41,7 +41,11 @@ public:
 		d_.verdict.snap = UINT32_MAX;
 		m_->now = now;
 		m_->to_host = 0;
+		m_->deduped = 0;
+		std::memset(m_->later, 0, sizeof(m_->later));
 		std::ranges::fill(m_->forwards, 0);
+		if (program_.verified().tests_ports)
+			pfq_inherit_ports(m_.get(), m_->parsed.fragments);
 		while (pc < PFQ_EXIT_PASS) {
 			const pfq_insn &insn = program_.verified().insns[pc];
 

@@ -124,7 +124,8 @@ TEST_F(Oracles, FiltersAgreeWithTcpdump)
 		{ "vid 3399", "vlan 3399" },
 		{ "filter frame_len >= 1000", "greater 1000" },
 		{ "filter field 12 2 == 0x8847", "ether[12:2] = 0x8847" },
-		{ R"(bpf "tcp port 80")", "tcp port 80" },
+		{ R"(bpf "tcp port 80")",
+		  "tcp port 80 or (ether[12:2] != 0x9100 and vlan and tcp port 80)" },
 	};
 
 	// tcpdump knows neither VN-Tag nor IPv6 extension headers. The next test has those frames.

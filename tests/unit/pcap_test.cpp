@@ -26,7 +26,6 @@ TEST(PcapLayer, AccountsForEveryHandleFunctionOfTheInstalledLibpcap)
 {
 	// A dead Ethernet handle already gives the right answer.
 	const std::set<std::string> left_to_libpcap{ "pcap_file", "pcap_geterr", "pcap_perror",
-						     "pcap_set_datalink",
 						     "pcap_get_required_select_timeout" };
 	const std::set<std::string> theirs =
 		exported("$(pkg-config --variable=libdir libpcap)/libpcap.so");
@@ -50,9 +49,10 @@ TEST(PcapLayer, AccountsForEveryHandleFunctionOfTheInstalledLibpcap)
 	std::set<std::string> added;
 
 	std::ranges::set_difference(ours, theirs, std::inserter(added, added.end()));
-	EXPECT_THAT(added, testing::UnorderedElementsAre(
-				   "pcap_fanout", "pcap_get_channels", "pcap_set_channels",
-				   "pcap_channel_getaffinity", "pcap_channel_setaffinity"));
+	EXPECT_THAT(added,
+		    testing::UnorderedElementsAre("dlopen", "pcap_fanout", "pcap_get_channels",
+						  "pcap_set_channels", "pcap_channel_getaffinity",
+						  "pcap_channel_setaffinity"));
 }
 
 TEST(PcapLayer, FilesReadAndWriteAsWithoutIt)
@@ -128,7 +128,7 @@ TEST(PcapLayer, ABadVariableOrNameFailsActivationWithItsCause)
 		  "PFQ_WEIGHT: '256' is not a number from 1 to 255" },
 		{ "pfq:lo", "PFQ_CLASS", "64", "PFQ_CLASS: '64' is not a list" },
 		{ "pfq:lo", "PFQ_EXCLUSIVE", "maybe", "PFQ_EXCLUSIVE: 'maybe' is neither" },
-		{ "pfq:", "PFQ_GROUP", "1", "'pfq:' lacks a device's name" },
+		{ "pfq::", "PFQ_GROUP", "1", "'pfq::' lacks a device's name" },
 		{ "pfq:lo^", "PFQ_GROUP", "1", "'pfq:lo^' lacks a device's name" },
 	};
 

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <fcntl.h>
-#include <linux/if_tun.h>
-#include <net/if.h>
-#include <sys/ioctl.h>
-
 #include <future>
 
 #include "engine/offline_group.hpp"
-#include "fixtures.hpp"
+#include "workers.hpp"
 
 using namespace frames;
 
@@ -163,15 +158,9 @@ TEST_F(Groups, AnyCoversDevicesThatComeLaterAndThoseWithoutEthernet)
 {
 	Member member({ .sources = { "any" }, .direction = PFQ_DIRECTION_BOTH });
 	const Layer packet = ip("10.7.0.2", "10.7.0.3", udp(1, 2, payload(500)));
-	ifreq request{ .ifr_ifrn = { "tunnel" } };
+	const Tun tun;
 
-	sh("modprobe tun");
-	const Descriptor tun(open("/dev/net/tun", O_RDWR));
-	request.ifr_flags = IFF_TUN | IFF_NO_PI;
-	must(ioctl(tun, TUNSETIFF, &request), "TUNSETIFF");
-	sh("ip address add 10.7.0.1/24 dev tunnel && ip link set tunnel up");
-
-	must(write(tun, packet.bytes.data(), packet.bytes.size()), "write");
+	tun.receive(packet);
 	sh("echo -n hello >/dev/udp/10.7.0.2/9");
 
 	const std::vector<Captured> got = collect(member.socket, 2);

@@ -410,6 +410,8 @@ TEST_F(PcapPrograms, TcpdumpsAppArmorProfileNeedsTheShippedRules)
 	sh("mount -t securityfs none /sys/kernel/security && mkdir " + folder + "/local");
 	sh("grep -v /dev/pfq " + rules + " >" + local + " && " + parser + "--replace" + profile);
 	EXPECT_THAT(run(tcpdump).err, HasSubstr("AppArmor"));
+	EXPECT_THAT(run("timeout 60 pfq exec -- tcpdump -i near").err,
+		    HasSubstr("without PFQ: its AppArmor profile keeps the layer out"));
 	sh("cp " + rules + " " + local + " && " + parser + "--replace" + profile);
 	EXPECT_THAT(run(tcpdump).out, HasSubstr("ret"));
 	sh(parser + "--remove" + profile + " && umount /sys/kernel/security");

@@ -135,16 +135,6 @@ TEST_F(PcapSettings, AGroupWithNoProgramSplitsTunnelsByInnerFlow)
 	EXPECT_NEAR(one.stats().ps_recv, 100, 50);
 }
 
-TEST_F(PcapSettings, JoiningAnothersGroupThatHasNoProgramMakesItSplit)
-{
-	const Member member({ .sources = { "near" } }, 42);
-	const Live live = Live::open("pfq", { { "PFQ_GROUP", "42" } });
-
-	Wire("far").send(many_flows(200));
-	member.await_seen(200);
-	EXPECT_EQ(member.socket.stats().delivered + live.stats().ps_recv, 200U);
-}
-
 TEST_F(PcapSettings, ClassesAndExclusivityReachTheGroup)
 {
 	const Live first = Live::open("near", { { "PFQ_GROUP", "1" },

@@ -38,6 +38,15 @@ const u64 *pfq_engine_times(pfq_engine *engine, const pfq_target * /*target*/)
 	return engine->batch->times;
 }
 
+// OfflineGroup has set it.
+u64 pfq_engine_now(const pfq_engine *engine)
+{
+	return engine->machine.now;
+}
+
+// The sockets' own counts are enough here.
+void pfq_engine_count_lost(const pfq_engine * /*engine*/, u16 /*group_id*/, unsigned /*count*/) {}
+
 // Readers here never sleep.
 void pfq_target_wake(pfq_target * /*target*/, u64 /*offset*/, u64 /*size*/) {}
 

@@ -37,7 +37,7 @@ public:
 	// The filter must outlive the group.
 	void set_filter(pfq_filter *filter) { context_->filter = filter; }
 
-	// Of the frames that follow, for the maps, in nanoseconds.
+	// Of the frames that follow, for maps and fragments, in nanoseconds.
 	void set_time(std::uint64_t now) { now_ = now; }
 
 	// Takes the group's turn at the engine's batch, and returns the packets that passed.

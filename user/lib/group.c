@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "group.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -6,23 +8,30 @@
 #include "error.h"
 #include "socket.h"
 #include "source.h"
+#include "stamping.h"
+#include "worker.h"
 #include "xdp.h"
 
-#define GROUP_FLAGS (PFQ_JOIN_NEW | PFQ_JOIN_EXISTING | PFQ_JOIN_PAUSED)
+#define GROUP_FLAGS (PFQ_JOIN_NEW | PFQ_JOIN_EXISTING | PFQ_JOIN_PAUSED | PFQ_JOIN_OBSERVE)
 
-static int prepare_source(const struct pfq_socket *socket, struct pfq_source *source,
-			  const char *text, unsigned int flags)
+/* A NIC that cannot do it refuses the request, and one that was given up during it starts again. */
+static int request_with_stamping(struct pfq_socket *socket, unsigned long command,
+				 struct pfq_request *request, size_t size,
+				 struct pfq_source *sources, size_t count)
 {
-	const int result = pfq_source_parse(source, text, flags);
+	const size_t stamped = socket->timestamps == PFQ_TIME_ADAPTER ? count : 0;
+	int result = 0;
 
-	if (result < 0 || socket->timestamps != PFQ_TIME_ADAPTER)
-		return result;
-	return pfq_source_enable_adapter_time(source);
+	for (size_t i = 0; i < stamped && !result; i++)
+		result = pfq_stamping_enable(sources[i].device);
+	result = result ?: pfq_request_sources(socket, command, request, size, sources, count);
+	for (size_t i = 0; i < stamped && result >= 0; i++)
+		pfq_stamping_enable(sources[i].device);
+	return result;
 }
 
 /* The caller frees *@sources, also after a failure. Returns their number. */
-static int prepare_sources(const struct pfq_socket *socket, const struct pfq_join_opts *opts,
-			   struct pfq_source **sources)
+static int parse_sources(const struct pfq_join_opts *opts, struct pfq_source **sources)
 {
 	int count = 0;
 
@@ -32,8 +41,8 @@ static int prepare_sources(const struct pfq_socket *socket, const struct pfq_joi
 	if (!*sources)
 		return pfq_fail(ENOMEM, "out of memory");
 	for (int i = 0; i < count; i++) {
-		const int result = prepare_source(socket, &(*sources)[i], opts->sources[i],
-						  opts->flags & PFQ_JOIN_PROMISC);
+		const int result = pfq_source_parse(&(*sources)[i], opts->sources[i],
+						    opts->flags & PFQ_JOIN_PROMISC);
 
 		if (result < 0)
 			return result;
@@ -60,7 +69,7 @@ int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *o
 		return pfq_fail(EINVAL, "the options have a flag that this libpfq does not know");
 	result = compile_if_any(own.program, &compiled);
 	if (result == 0)
-		result = prepare_sources(socket, &own, &sources);
+		result = parse_sources(&own, &sources);
 	if (result >= 0) {
 		struct pfq_req_join join = {
 			.group = group,
@@ -80,10 +89,13 @@ int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *o
 			.filter = (uintptr_t)own.filter,
 			.filter_len = pfq_saturate(own.filter_len),
 			.flags = own.flags & GROUP_FLAGS,
+			.team = own.team,
+			.worker = pfq_worker_id(),
+			.resumer = socket->resumer,
 		};
 
-		result = pfq_request_sources(socket, PFQ_IOC_JOIN, &join.request, sizeof(join),
-					     sources, join.nr_sources);
+		result = request_with_stamping(socket, PFQ_IOC_JOIN, &join.request, sizeof(join),
+					       sources, join.nr_sources);
 	}
 	free(sources);
 	free(compiled.code);
@@ -120,12 +132,12 @@ int pfq_set_classes(struct pfq_socket *socket, int group, uint64_t classes)
 int pfq_bind(struct pfq_socket *socket, int group, const char *source, unsigned int flags)
 {
 	struct pfq_req_bind bind = { .group = group };
-	const int result = prepare_source(socket, &bind.source, source, flags);
+	const int result = pfq_source_parse(&bind.source, source, flags);
 
 	if (result < 0)
 		return result;
-	return pfq_request_sources(socket, PFQ_IOC_BIND, &bind.request, sizeof(bind), &bind.source,
-				   1);
+	return request_with_stamping(socket, PFQ_IOC_BIND, &bind.request, sizeof(bind),
+				     &bind.source, 1);
 }
 
 int pfq_unbind(struct pfq_socket *socket, int group, const char *source)
@@ -162,6 +174,13 @@ int pfq_set_group_filter(struct pfq_socket *socket, int group, const struct sock
 int pfq_pause(struct pfq_socket *socket, int group)
 {
 	struct pfq_req_pause set = { .group = group, .paused = 1 };
+
+	return PFQ_REQUEST(socket, PFQ_IOC_PAUSE, set);
+}
+
+int pfq_pause_while_open(struct pfq_socket *socket, int group)
+{
+	struct pfq_req_pause set = { .group = group, .paused = PFQ_PAUSED_WHILE_OPEN };
 
 	return PFQ_REQUEST(socket, PFQ_IOC_PAUSE, set);
 }

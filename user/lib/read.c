@@ -71,6 +71,7 @@ int pfq_read(struct pfq_socket *socket, struct pfq_batch *batch, int timeout_ms)
 	*batch = (struct pfq_batch){ NULL, NULL };
 	if (!socket->rx)
 		return pfq_fail(EINVAL, "the socket was opened with no queue");
+	__atomic_store_n(&socket->rx->reading, 1, __ATOMIC_RELAXED);
 	for (;;) {
 		int result = take(socket, batch);
 		int64_t left = -1;

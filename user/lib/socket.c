@@ -11,6 +11,7 @@
 
 #include "device.h"
 #include "error.h"
+#include "spare_memory.h"
 #include "spread.h"
 
 #define HUGE_PAGE (2U << 20)
@@ -66,6 +67,14 @@ int pfq_lend_memory(const struct pfq_socket *socket, size_t size,
 	    (!socket->small_pages && size >= HUGE_PAGE &&
 	     lend_pages(size, HUGE_PAGE, MAP_HUGETLB | MAP_HUGE_2MB, offer, context) == 0))
 		return result;
+
+	const uint64_t spare = pfq_memory_to_spare();
+
+	if (size > spare)
+		return pfq_fail(ENOMEM,
+				"a queue of %zu KiB does not fit in the %llu KiB of memory that "
+				"the host can spare; use fewer or smaller queues",
+				size >> 10, (unsigned long long)spare >> 10);
 	return lend_pages(size, (size_t)sysconf(_SC_PAGESIZE), 0, offer, context);
 }
 

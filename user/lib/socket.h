@@ -12,6 +12,7 @@ struct pfq_socket {
 	struct pfq_rx_control *rx; /* the whole queue, or null */
 	size_t rx_size;
 	uint32_t timestamps;
+	uint32_t resumer; /* for the groups that it creates, as in struct pfq_req_join */
 	bool busy_poll;
 	bool drained_for_notice; /* what came before a device went has been read */
 	bool small_pages;

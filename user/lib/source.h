@@ -7,7 +7,4 @@
 /* From "eth0", "eth0/3" or "any". No device's name can have a slash. */
 int pfq_source_parse(struct pfq_source *source, const char *text, unsigned int flags);
 
-/* Has the device stamp every packet that it receives. This outlasts the capture. */
-int pfq_source_enable_adapter_time(const struct pfq_source *source);
-
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <errno.h>
 #include <linux/if_ether.h>
+#include <pcap/sll.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -35,7 +36,7 @@ static uint64_t record_size(uint32_t caplen)
 }
 
 /* The handle's groups share one queue, which serves the most demanding. */
-static int size_queue(const struct handle *handle, const struct settings *settings,
+static int size_queue(struct handle *handle, const struct settings *settings,
 		      struct pfq_open_opts *opts)
 {
 	const struct setting *slots = NULL;
@@ -49,7 +50,10 @@ static int size_queue(const struct handle *handle, const struct settings *settin
 		if (asked && (!slots || asked->number > slots->number))
 			slots = asked;
 	}
-	opts->snaplen = MIN(opts->snaplen, wished_snaplen(handle));
+	handle->snaplen = MIN(opts->snaplen, wished_snaplen(handle));
+	if (handle->link.type == DLT_LINUX_SLL || handle->link.type == DLT_NETLINK)
+		handle->snaplen = MAX(handle->snaplen, SLL2_HDR_LEN + 1);
+	opts->snaplen = handle->snaplen + (link_is_ethernet(&handle->link) ? 0 : LINK_OVERHEAD);
 
 	const uint64_t slot = record_size(MIN(opts->snaplen, SLOT_FRAME));
 	const uint64_t most = (PFQ_MAX_QUEUE_SIZE - PFQ_RX_DATA) / 2;
@@ -75,20 +79,34 @@ static enum pfq_timestamps timestamps_for(int type)
 	return type == PCAP_TSTAMP_HOST_LOWPREC ? PFQ_TIME_BATCH : PFQ_TIME_PACKET;
 }
 
+static int choose_link_type(struct handle *handle, const struct settings *settings)
+{
+	for (size_t i = 0; i < handle->parts.count; i++)
+		link_add_device(&handle->link, handle->parts.at[i].device);
+	if (!handle->parts.count)
+		link_add_group(&handle->link, groups_of_part(handle, settings, 0));
+	return link_open(&handle->link);
+}
+
 static int open_socket(struct handle *handle, const struct settings *settings)
 {
-	const int precision = handle->wishes.tstamp_precision;
 	struct pfq_open_opts opts = { .size = sizeof(opts),
 				      .timestamps = timestamps_for(handle->wishes.tstamp_type),
 				      .flags = handle->wishes.immediate ? PFQ_OPEN_IMMEDIATE : 0 };
-	const int result = size_queue(handle, settings, &opts) ?: pfq_open(&opts, &handle->socket);
+	const int result = choose_link_type(handle, settings)	       ?:
+				   size_queue(handle, settings, &opts) ?:
+				   pfq_open(&opts, &handle->socket);
 
 	if (result < 0)
 		return result;
-	handle->nanoseconds = precision == PCAP_TSTAMP_PRECISION_NANO;
-	handle->shape = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, (int)opts.snaplen,
-							     (u_int)precision);
-	return handle->shape ? send_prepare(handle) : pfq_fail(ENOMEM, "out of memory");
+	handle->nanoseconds = handle->wishes.tstamp_precision == PCAP_TSTAMP_PRECISION_NANO;
+
+	/* libpcap notes the non-blocking mode as the timeout's complement. */
+	if (handle->wishes.timeout < 0) {
+		handle->nonblocking = true;
+		handle->wishes.timeout = ~handle->wishes.timeout;
+	}
+	return handle_set_link_type(handle, handle->link.type) ?: send_prepare(handle);
 }
 
 /* Else every worker would get every packet. But a file may give groups to some devices only. */

@@ -8,6 +8,7 @@
 #include <linux/net_tstamp.h>
 #include <linux/sockios.h>
 #include <net/if.h>
+#include <net/if_arp.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -34,6 +35,14 @@ int device_ethtool(const char *device, void *command)
 	struct ifreq request = { .ifr_data = command };
 
 	return ask(device, SIOCETHTOOL, &request);
+}
+
+unsigned int device_type(const char *device)
+{
+	struct ifreq request = { 0 };
+
+	return ask(device, SIOCGIFHWADDR, &request) == 0 ? request.ifr_hwaddr.sa_family :
+							   ARPHRD_ETHER;
 }
 
 bool device_is_down(const char *device)

@@ -9,6 +9,9 @@
 /* @command begins with its ETHTOOL_ number. Returns 0 or an errno, and sets no message. */
 int device_ethtool(const char *device, void *command);
 
+/* Its ARPHRD_ type, or that of Ethernet if it is not there. */
+unsigned int device_type(const char *device);
+
 /* Both are false for a device that is not there, which joining will report. */
 bool device_is_down(const char *device);
 bool device_stamps_every_packet(const char *device);

@@ -5,9 +5,11 @@
 
 #include "handle.h"
 
-/* Decides whether the reader needs to call filter_passes() on its present batch. */
+/* Decides whether the reader needs to call filter_apply() on its present batch. */
 void filter_update(struct handle *handle);
-bool filter_passes(struct handle *handle, const struct pfq_packet *packet);
+
+/* Returns the packet as the application is to get it, with its lengths in the header, or null. */
+const u_char *filter_apply(struct handle *handle, const struct pfq_packet *packet);
 
 /* Gives the handle's filter to the groups that it created, for members that have none. */
 int filter_share(struct handle *handle);

@@ -3,12 +3,13 @@
 
 #include <errno.h>
 #include <pfq/pcap.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "fanout.h"
 #include "filter.h"
+#include "lib/socket.h"
 #include "real.h"
 #include "text.h"
 
@@ -29,17 +30,45 @@ static int remember(struct handle *handle, int result, bool created)
 	return result < 0 ? result : 0;
 }
 
-/* Else each member would get every packet. */
-static int make_it_split(struct handle *handle, int group, const char *program)
+static bool has_busy_workers(const struct handle *handle, int group)
 {
 	struct pfq_group_stats stats;
-	int result = pfq_get_group_stats(handle->socket, group, &stats, sizeof(stats));
 
-	if (result == 0 && !stats.has_program)
-		result = pfq_set_program(handle->socket, group, program);
-	if (result < 0)
-		pfq_leave(handle->socket, group);
-	return result ?: group;
+	return pfq_get_group_stats(handle->socket, group, &stats, sizeof(stats)) == 0 &&
+	       stats.workers && stats.seen;
+}
+
+static int join_existing(struct handle *handle, int group, struct pfq_join_opts opts)
+{
+	const bool waits = !(opts.flags & PFQ_JOIN_OBSERVE) && !handle->filter.program.bf_len &&
+			   handle->private_group == NO_GROUP && has_busy_workers(handle, group);
+
+	opts.flags |= PFQ_JOIN_EXISTING;
+	if (waits)
+		opts.classes = PFQ_CLASS_BIT(PFQ_CLASS_CONTROL);
+
+	const int result = remember(handle, pfq_join(handle->socket, group, &opts), false);
+
+	if (result == 0 && waits)
+		handle->groups[handle->nr_groups - 1].waits = handle->some_group_waits = true;
+	return result;
+}
+
+int groups_take_shares(struct handle *handle)
+{
+	const uint64_t classes = handle->joining.classes ?: PFQ_CLASS_BIT(PFQ_CLASS_DEFAULT);
+
+	for (struct membership *in = handle->groups; in < handle->groups + handle->nr_groups;
+	     in++) {
+		const int result =
+			in->waits ? pfq_set_classes(handle->socket, in->group, classes) : 0;
+
+		if (result < 0)
+			return result;
+		in->waits = false;
+	}
+	handle->some_group_waits = false;
+	return 0;
 }
 
 /*
@@ -48,20 +77,17 @@ static int make_it_split(struct handle *handle, int group, const char *program)
  */
 static int join_shared(struct handle *handle, int group, const struct pfq_join_opts *asked)
 {
-	struct pfq_join_opts joining = *asked, creating = *asked;
+	struct pfq_join_opts creating = *asked;
 	int result = 0;
 
-	joining.flags |= PFQ_JOIN_EXISTING;
 	creating.flags |= PFQ_JOIN_NEW;
 	creating.direction = PFQ_DIRECTION_BOTH;
 	if (!creating.program)
 		fanout_program(DEFAULT_FANOUT, &creating.program);
 	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-		result = pfq_join(handle->socket, group, &joining);
-		if (result >= 0)
-			result = make_it_split(handle, group, creating.program);
-		if (result != -ENOENT)
-			return remember(handle, result, false);
+		result = join_existing(handle, group, *asked);
+		if (result != -ENOENT || asked->flags & PFQ_JOIN_OBSERVE)
+			return result;
 		if (!asked->sources[0])
 			return pfq_fail(ESRCH,
 					"there is no group %d to join; the process that creates it "
@@ -82,6 +108,8 @@ static int join_private(struct handle *handle, struct pfq_join_opts *opts)
 			EINVAL,
 			"'pfq' alone joins a group; set PFQ_GROUP, or name devices as in pfq:eth0");
 	opts->policy = PFQ_POLICY_PRIVATE;
+	opts->flags &= ~PFQ_JOIN_OBSERVE;
+	opts->team = 0;
 	opts->direction = PFQ_DIRECTION_BOTH;
 
 	const int result = pfq_join(handle->socket, PFQ_GROUP_ANY, opts);
@@ -90,13 +118,25 @@ static int join_private(struct handle *handle, struct pfq_join_opts *opts)
 	return remember(handle, result, true);
 }
 
-static bool exec_will_resume(const struct settings *settings, int group)
+/* The socket of a pfq exec that will resume the group once all its copies have joined, or 0. */
+static uint32_t resumer_of(const struct settings *settings, int group)
 {
 	const struct setting *its_group = settings_find(settings, KEY_EXEC_GROUP, group, NULL);
-	const struct setting *pid = settings_find(settings, KEY_EXEC_PID, group, NULL);
+	const struct setting *socket = settings_find(settings, KEY_EXEC_SOCKET, group, NULL);
 
-	return its_group && (int)its_group->number == group && pid &&
-	       (kill((pid_t)pid->number, 0) == 0 || errno == EPERM);
+	return its_group && (int)its_group->number == group && socket ? socket->number : 0;
+}
+
+/* The handles of one process are a team, and so are all of those under one pfq exec. */
+static uint64_t team_of(const struct settings *settings)
+{
+	const struct setting *given = settings_find(settings, KEY_EXEC_TEAM, NO_GROUP, NULL);
+	static _Atomic uint64_t own;
+	uint64_t none = 0, drawn = 0;
+
+	getentropy(&drawn, sizeof(drawn));
+	atomic_compare_exchange_strong(&own, &none, drawn | 1);
+	return given ? given->number : own;
 }
 
 static int join_one(struct handle *handle, const struct settings *settings, int group)
@@ -110,7 +150,8 @@ static int join_one(struct handle *handle, const struct settings *settings, int 
 		if (groups_of_part(handle, settings, i) == group)
 			sources[count++] = handle->parts.at[i].source;
 	opts.sources = sources;
-	if (exec_will_resume(settings, group))
+	handle->socket->resumer = resumer_of(settings, group);
+	if (handle->socket->resumer)
 		opts.flags |= PFQ_JOIN_PAUSED;
 
 	const int result =
@@ -127,13 +168,17 @@ static void set_joining(struct handle *handle, const struct settings *settings)
 	const struct setting *weight = settings_find(settings, KEY_WEIGHT, NO_GROUP, NULL);
 	const struct setting *exclusive = settings_find(settings, KEY_EXCLUSIVE, NO_GROUP, NULL);
 	const struct setting *ingress = settings_find(settings, KEY_INGRESS, NO_GROUP, NULL);
+	const struct setting *observe = settings_find(settings, KEY_OBSERVE, NO_GROUP, NULL);
 
 	handle->joining = (struct pfq_join_opts){
 		.size = sizeof(handle->joining),
 		.flags = handle->wishes.promisc ? PFQ_JOIN_PROMISC : 0,
 		.weight = weight ? weight->number : 0,
 		.ingress = ingress ? ingress->number : PFQ_INGRESS_AUTO,
+		.team = team_of(settings),
 	};
+	if (observe && observe->number)
+		handle->joining.flags |= PFQ_JOIN_OBSERVE;
 	if (exclusive)
 		handle->joining.host = exclusive->number ? PFQ_HOST_EXCLUSIVE : PFQ_HOST_KEEPS;
 	for (unsigned int i = 0; classes && i < PFQ_CLASSES; i++)

@@ -11,4 +11,10 @@ int groups_of_part(const struct handle *handle, const struct settings *settings,
 /* Joins every group that the settings give the handle's devices; the rest share a private one. */
 int groups_join(struct handle *handle, const struct settings *settings);
 
+/*
+ * A handle that joins workers under traffic takes no share until the application has set its filter
+ * or wants packets, so that one whose filter is refused has taken none of theirs. This ends that.
+ */
+int groups_take_shares(struct handle *handle);
+
 #endif

@@ -77,12 +77,27 @@ struct handle *handle_create(pcap_t *pcap, const char *name, bool ordinary)
 	handle->pcap = pcap;
 	handle->ordinary = ordinary;
 	handle->private_group = NO_GROUP;
+	link_init(&handle->link);
 	handle->name = strdup(name);
 	if (handle->name && enter(handle))
 		return handle;
 	free(handle->name);
 	free(handle);
 	return NULL;
+}
+
+int handle_set_link_type(struct handle *handle, int type)
+{
+	pcap_t *shape = pcap_open_dead_with_tstamp_precision(
+		type, (int)handle->snaplen, (u_int)handle->wishes.tstamp_precision);
+
+	if (!shape)
+		return pfq_fail(ENOMEM, "out of memory");
+	if (handle->shape)
+		real()->close(handle->shape);
+	handle->shape = shape;
+	handle->link.type = type;
+	return 0;
 }
 
 /* It does not leave its groups, since after fork() another process may be reading the socket. */
@@ -95,6 +110,8 @@ void handle_deactivate(struct handle *handle)
 	handle->socket = NULL;
 	handle->shape = NULL;
 	handle->nr_groups = 0;
+	handle->some_group_waits = false;
+	link_close(&handle->link);
 }
 
 void handle_destroy(struct handle *handle)
@@ -106,6 +123,7 @@ void handle_destroy(struct handle *handle)
 	entry->pcap = NULL;
 	real()->close(handle->pcap);
 	free(handle->filter.program.bf_insns);
+	free(handle->filter.for_kernel.bf_insns);
 	free(handle->name);
 	free(handle);
 }

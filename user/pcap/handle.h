@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "link.h"
 #include "name.h"
 
 #define MAX_SNAPLEN 262144 /* libpcap's */
@@ -24,9 +25,8 @@ struct wishes {
 /* What the kernel cannot filter, or has not. */
 struct user_filter {
 	struct bpf_program program; /* as the application gave it */
-	struct bpf_insn *runnable; /* the same, with the ancillary loads made constants */
-	uint32_t ifindex; /* that those are for */
-	uint8_t flags;
+	struct bpf_program for_kernel; /* what stands for it there */
+	bool with_tag; /* as for pfq_bpf_run() */
 	bool kernel_lacks_filter;
 	unsigned int stale_batches; /* this one and the next may predate the filter */
 	pcap_direction_t direction;
@@ -35,6 +35,7 @@ struct user_filter {
 struct membership {
 	int group;
 	bool created;
+	bool waits; /* in the control class, until groups_take_shares() */
 };
 
 struct handle {
@@ -44,6 +45,8 @@ struct handle {
 	bool filtering;
 	bool nonblocking;
 	bool devices_gone;
+	bool some_group_waits;
+	uint32_t snaplen;
 	atomic_uint breaks; /* calls of pcap_breakloop() that no read has answered yet */
 	atomic_bool waiting;
 	struct pfq_socket *socket; /* null until activation */
@@ -51,10 +54,11 @@ struct handle {
 
 	pthread_mutex_t *send_lock;
 	pcap_t *pcap;
-	pcap_t *shape; /* a dead handle with the snap length and the precision that apply */
+	pcap_t *shape; /* a dead handle with the link type, snap length and precision that apply */
 	char *name;
 	bool ordinary; /* libpcap's own, and known here only so that settings reach it */
 	struct wishes wishes;
+	struct link link;
 	struct parts parts;
 	uint32_t missed_before[MAX_PARTS], missed[MAX_PARTS];
 	struct membership groups[MAX_PARTS];
@@ -65,6 +69,9 @@ struct handle {
 
 /* Takes over @pcap, unless it fails. */
 struct handle *handle_create(pcap_t *pcap, const char *name, bool ordinary);
+
+/* Makes @shape anew, for this link type. */
+int handle_set_link_type(struct handle *handle, int type);
 
 /* Leaves it as it was before activation. */
 void handle_deactivate(struct handle *handle);

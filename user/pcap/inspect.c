@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What an activated handle says of itself. For much of it, libpcap answers from a dead handle. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "device.h"
+#include "groups.h"
 #include "handle.h"
+#include "lib/filter.h"
 #include "real.h"
 #include "text.h"
 
@@ -43,15 +46,47 @@ static void pass_error(pcap_t *from, pcap_t *to, bool failed)
 
 int pcap_list_datalinks(pcap_t *pcap, int **types)
 {
-	return stand_in(pcap) ? real()->list_datalinks(pcap, types) : PCAP_ERROR_NOT_ACTIVATED;
+	const struct handle *handle = handle_of(pcap);
+
+	if (!handle)
+		return real()->list_datalinks(pcap, types);
+	if (!handle->socket)
+		return handle_not_activated(handle);
+	*types = malloc(sizeof(handle->link.offered));
+	if (!*types) {
+		pfq_fail(ENOMEM, "out of memory");
+		return handle_report(handle);
+	}
+	memcpy(*types, handle->link.offered, sizeof(handle->link.offered));
+	return handle->link.nr_offered;
+}
+
+/* For a type that is not on offer, libpcap has the words. */
+int pcap_set_datalink(pcap_t *pcap, int type)
+{
+	struct handle *handle = handle_of(pcap);
+	pcap_t *shape = stand_in(pcap);
+
+	for (int i = 0; handle && i < handle->link.nr_offered; i++)
+		if (handle->link.offered[i] == type)
+			return handle_set_link_type(handle, type) < 0 ? handle_report(handle) : 0;
+
+	const int status = shape ? real()->set_datalink(shape, type) : PCAP_ERROR;
+
+	pass_error(shape, pcap, status < 0);
+	return status;
 }
 
 int pcap_compile(pcap_t *pcap, struct bpf_program *program, const char *text, int optimise,
 		 bpf_u_int32 mask)
 {
 	pcap_t *shape = stand_in(pcap);
+
+	if (shape == pcap)
+		return real()->compile(pcap, program, text, optimise, mask);
+
 	const int status =
-		shape ? real()->compile(shape, program, text, optimise, mask) : PCAP_ERROR;
+		shape ? pfq_filter_compile(shape, program, text, optimise, mask) : PCAP_ERROR;
 
 	pass_error(shape, pcap, status < 0);
 	return status;
@@ -73,21 +108,24 @@ DUMP_OPENER(dump_open, const char *)
 DUMP_OPENER(dump_open_append, const char *)
 DUMP_OPENER(dump_fopen, FILE *)
 
-static int descriptor(const struct handle *handle)
+/* The application is about to wait for packets. If it cannot have them, its first read says why. */
+static int descriptor(struct handle *handle)
 {
+	if (handle->some_group_waits && groups_take_shares(handle) < 0)
+		pfq_wake(handle->socket);
 	return handle->socket ? pfq_fd(handle->socket) : PCAP_ERROR;
 }
 
 int pcap_fileno(pcap_t *pcap)
 {
-	const struct handle *handle = handle_of(pcap);
+	struct handle *handle = handle_of(pcap);
 
 	return handle ? descriptor(handle) : real()->fileno(pcap);
 }
 
 int pcap_get_selectable_fd(pcap_t *pcap)
 {
-	const struct handle *handle = handle_of(pcap);
+	struct handle *handle = handle_of(pcap);
 
 	return handle ? descriptor(handle) : real()->get_selectable_fd(pcap);
 }

@@ -29,7 +29,7 @@ static size_t virtual_suffix(const char *text)
 int name_split(const char *name, struct parts *parts)
 {
 	parts->count = 0;
-	if (strcmp(name, "pfq") == 0)
+	if (strcmp(name, "pfq") == 0 || strcmp(name, "pfq:") == 0)
 		return 0;
 	for (const char *rest = name + (name_says_pfq(name) ? strlen("pfq:") : 0);; rest++) {
 		const size_t source = strcspn(rest, SEPARATORS);

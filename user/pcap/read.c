@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "filter.h"
+#include "groups.h"
 #include "handle.h"
 #include "lib/socket.h"
 #include "real.h"
@@ -23,6 +24,12 @@ static void show_leftovers(struct handle *handle)
 	if (!(__atomic_load_n(notices, __ATOMIC_RELAXED) & PFQ_NOTICE_READER) ==
 	    has_packets(handle))
 		__atomic_fetch_xor(notices, PFQ_NOTICE_READER, __ATOMIC_RELAXED);
+}
+
+/* For the group to count as abandoned, should the application end here. */
+static inline void show_unread(const struct handle *handle)
+{
+	handle->socket->rx->unread = (uint64_t)(handle->batch.end - handle->batch.next);
 }
 
 static bool has_devices(const struct handle *handle)
@@ -68,8 +75,11 @@ static int refill(struct handle *handle)
 		return pfq_fail(ENODEV, "the capture's devices are gone");
 	handle->devices_gone = false;
 
-	int result = take_packets(handle);
+	int result = handle->some_group_waits ? groups_take_shares(handle) : 0;
 
+	if (result < 0)
+		return result;
+	result = take_packets(handle);
 	if (handle->filter.stale_batches) {
 		handle->filter.stale_batches = result ? handle->filter.stale_batches - 1 : 0;
 		filter_update(handle);
@@ -80,6 +90,7 @@ static int refill(struct handle *handle)
 			result = take_packets(handle);
 	}
 	handle->devices_gone = result == -ENODEV;
+	show_unread(handle);
 	return result;
 }
 
@@ -87,20 +98,22 @@ static int refill(struct handle *handle)
 static inline __attribute__((always_inline)) const u_char *next_packet(struct handle *handle)
 {
 	const struct pfq_packet *packet = NULL;
+	const u_char *frame = NULL;
 
-	do
-		packet = pfq_next(&handle->batch);
-	while (packet && handle->filtering && !filter_passes(handle, packet));
-	if (!packet)
+	while (!frame && (packet = pfq_next(&handle->batch))) {
+		handle->header.caplen = packet->caplen;
+		handle->header.len = packet->len;
+		frame = handle->filtering ? filter_apply(handle, packet) : pfq_packet_data(packet);
+	}
+	show_unread(handle);
+	if (!frame)
 		return NULL;
 
 	const uint32_t ns = (uint32_t)(packet->time_ns % NS_PER_S);
 
 	handle->header.ts.tv_sec = (time_t)(packet->time_ns / NS_PER_S);
 	handle->header.ts.tv_usec = handle->nanoseconds ? ns : ns / 1000;
-	handle->header.caplen = packet->caplen;
-	handle->header.len = packet->len;
-	return pfq_packet_data(packet);
+	return frame;
 }
 
 static int answer_break(struct handle *handle)

@@ -14,7 +14,7 @@
 	X(major_version) X(minor_version) X(next) X(next_ex) X(open_live) X(sendpacket) \
 	X(set_buffer_size) X(set_immediate_mode) X(set_promisc) X(set_protocol_linux) \
 	X(set_rfmon) X(set_snaplen) X(set_timeout) X(set_tstamp_precision) X(set_tstamp_type) \
-	X(setdirection) X(setfilter) X(setnonblock) X(snapshot) X(stats)
+	X(set_datalink) X(setdirection) X(setfilter) X(setnonblock) X(snapshot) X(stats)
 /* clang-format on */
 
 struct libpcap {

@@ -30,9 +30,11 @@ static const struct variable {
 	{ "PFQ_CLASS", KEY_CLASS, RANK_PFQ },
 	{ "PFQ_WEIGHT", KEY_WEIGHT, RANK_PFQ },
 	{ "PFQ_EXCLUSIVE", KEY_EXCLUSIVE, RANK_PFQ },
+	{ "PFQ_OBSERVE", KEY_OBSERVE, RANK_PFQ },
 	{ "PFQ_INGRESS", KEY_INGRESS, RANK_PFQ },
 	{ "PFQ_EXEC_GROUP", KEY_EXEC_GROUP, RANK_PFQ },
-	{ "PFQ_EXEC_PID", KEY_EXEC_PID, RANK_PFQ },
+	{ "PFQ_EXEC_SOCKET", KEY_EXEC_SOCKET, RANK_PFQ },
+	{ "PFQ_EXEC_TEAM", KEY_EXEC_TEAM, RANK_PFQ },
 	{ "PCAP_DRIVER", KEY_DRIVER, RANK_PCAP },
 	{ "PCAP_GROUP", KEY_GROUP, RANK_PCAP },
 	{ "PCAP_DEF_GROUP", KEY_GROUP, RANK_PCAP_DEF },
@@ -121,7 +123,9 @@ static int parse_value(struct setting *setting)
 	case KEY_GROUP:
 	case KEY_EXEC_GROUP:
 		return parse_number(text, 0, PFQ_MAX_GROUP_ID, &setting->number);
-	case KEY_EXEC_PID:
+	case KEY_EXEC_SOCKET:
+	case KEY_EXEC_TEAM:
+		return parse_number(text, 1, UINT32_MAX, &setting->number);
 	case KEY_CAPLEN:
 	case KEY_RX_SLOTS:
 		return parse_number(text, 1, INT32_MAX, &setting->number);
@@ -130,6 +134,7 @@ static int parse_value(struct setting *setting)
 	case KEY_WEIGHT:
 		return parse_number(text, 1, PFQ_MAX_WEIGHT, &setting->number);
 	case KEY_EXCLUSIVE:
+	case KEY_OBSERVE:
 		return parse_switch(text, &setting->number);
 	case KEY_INGRESS:
 		return parse_ingress(text, &setting->number);

@@ -17,9 +17,11 @@ enum key {
 	KEY_CLASS,
 	KEY_WEIGHT,
 	KEY_EXCLUSIVE,
+	KEY_OBSERVE,
 	KEY_INGRESS,
 	KEY_EXEC_GROUP,
-	KEY_EXEC_PID,
+	KEY_EXEC_SOCKET,
+	KEY_EXEC_TEAM,
 	KEY_DRIVER,
 	KEY_IRQ,
 	KEY_RX_CHANNELS, /* these four in the order of struct pcap_channels */

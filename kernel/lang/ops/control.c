@@ -18,6 +18,12 @@ PFQ_DEFINE_BATCH(kernel)
 	return packets;
 }
 
+PFQ_DEFINE_BATCH(withhold)
+{
+	m->to_host &= ~packets;
+	return packets;
+}
+
 PFQ_DEFINE_BATCH(forward)
 {
 	const struct pfq_destination *destination = PFQ_DATUM(0);
@@ -105,7 +111,7 @@ PFQ_DEFINE_BATCH(save)
 	return packets;
 }
 
-/* Giving the packet to the host and forwarding it are effects, and stand. */
+/* Giving the packet to the host, taking it back and forwarding it are effects, and stand. */
 PFQ_DEFINE_BATCH(restore)
 {
 	struct pfq_desc *descs = m->descs;

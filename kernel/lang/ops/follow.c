@@ -1,8 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* An outcome takes one entry of the fragment cache, and up to three more for all but a route. */
+/*
+ * An outcome takes one entry of the fragment cache, and up to three more for all but a route.
+ *
+ * A mirror can deliver each fragment of a datagram twice. If `dedup` looked inside the first, the
+ * datagram then has two outcomes: that of the first fragment, and that of its copy.
+ */
 #include "lang/ops/follow.h"
 
-enum part { ROUTE, LABELS, NUMBERS, DESTINATIONS, PARTS };
+/* As long as Linux waits for the rest of a datagram. */
+#define IP4_LIFETIME	(30000 * PFQ_NS_PER_MS)
+#define IP6_LIFETIME	(60000 * PFQ_NS_PER_MS)
+
+enum part { ROUTE, LABELS, NUMBERS, EFFECTS, PARTS };
 
 /* The ROUTE entry is the hash, then these flags, the class and the route. */
 enum {
@@ -10,25 +19,99 @@ enum {
 	PASSED = 0x02,
 	SETS_ROUTE = 0x04,
 	SETS_CLASS = 0x08,
-	SETS_TO_HOST = 0x10,
-	SETS_MARK = 0x20,
-	SETS_STATE = 0x40,
-	SETS_SNAP = 0x80,
-	HAS_OTHER = 0x100,
-	FORWARDS = 0x200,
-	NEEDS_MORE = SETS_MARK | SETS_STATE | SETS_SNAP | HAS_OTHER,
+	GIVES_TO_HOST = 0x10,
+	WITHHOLDS = 0x20,
+	SETS_MARK = 0x40,
+	SETS_STATE = 0x80,
+	SETS_SNAP = 0x100,
+	HAS_OTHER = 0x200,
+	FORWARDS = 0x400,
+	DEDUPED = 0x800,
+	NEEDS_NUMBERS = SETS_MARK | SETS_STATE | SETS_SNAP | HAS_OTHER,
+	NEEDS_EFFECTS = FORWARDS | DEDUPED,
 	FLAGS_SHIFT = 32,
 	CLASS_SHIFT = 48,
 	ROUTE_SHIFT = 56,
 };
 
-/* The instruction's place and its program's identity tell apart those that use the cache. */
-static u64 datagram(const struct pfq_machine *m, const struct pfq_insn *insn,
-		    const struct pfq_headers *h, enum part part)
+static u64 datagram(const struct pfq_machine *m, const struct pfq_headers *h, u32 user)
 {
-	u32 user = m->program->identity + (insn - m->program->insns) * PARTS;
+	const struct pfq_key *key = &m->shared->key;
 
-	return pfq_fragment_datagram(&m->shared->key, h, user + part);
+	return m->program->salt ^ pfq_hash(key, pfq_addr_word(key, h, PFQ_SRC),
+					   pfq_addr_word(key, h, PFQ_DST),
+					   (u64)user << 32 | h->fragment_id);
+}
+
+void pfq_remember(const struct pfq_machine *m, const struct pfq_headers *h, u32 user, u64 value)
+{
+	pfq_fragments_remember(&m->shared->fragments, datagram(m, h, user), value, m->now);
+}
+
+bool pfq_recall(const struct pfq_machine *m, const struct pfq_headers *h, u32 user, u64 *value)
+{
+	return pfq_fragments_recall(&m->shared->fragments, datagram(m, h, user), value, m->now,
+				    h->ethertype == PFQ_ETH_IP4 ? IP4_LIFETIME : IP6_LIFETIME);
+}
+
+/* A first fragment that has no ports replaces the entry of an earlier one with its id. */
+static void inherit_ports(const struct pfq_machine *m, struct pfq_headers *h)
+{
+	u64 ports = 0;
+
+	if (h->has & PFQ_FIRST_FRAGMENT) {
+		if (h->has & PFQ_HAS_PORTS)
+			ports = BIT_ULL(32) | pfq_load32((const u8 *)h->ports);
+		pfq_remember(m, h, PFQ_FOR_PORTS, ports);
+	} else if (h->has & PFQ_LATER_FRAGMENT && pfq_recall(m, h, PFQ_FOR_PORTS, &ports) && ports) {
+		h->ports[PFQ_SRC] = cpu_to_be16((u16)(ports >> 16));
+		h->ports[PFQ_DST] = cpu_to_be16((u16)ports);
+		h->has |= PFQ_INHERITS_PORTS;
+	} else {
+		h->has &= ~PFQ_INHERITS_PORTS;
+	}
+}
+
+void pfq_inherit_ports(const struct pfq_machine *m, u64 packets)
+{
+	u64 tunnels = m->program->depth == PFQ_DEPTH_TUNNELS ? m->parsed.tunnels : 0;
+	struct pfq_headers *h;
+	size_t i;
+
+	pfq_for_each_packet(i, packets) {
+		struct pfq_desc *d = &m->descs[i];
+
+		for (h = d->layers; h <= (tunnels & BIT_ULL(i) ? d->innermost : d->layers); h++)
+			inherit_ports(m, h);
+	}
+}
+
+static u32 user_of(const struct pfq_machine *m, const struct pfq_insn *insn, bool of_copy)
+{
+	return PFQ_FOR_OUTCOMES + (2 * (insn - m->program->insns) + of_copy) * PARTS;
+}
+
+static u32 flags_of(const u64 parts[PARTS])
+{
+	return (u16)(parts[ROUTE] >> FLAGS_SHIFT);
+}
+
+static bool is_needed(const u64 parts[PARTS], enum part part)
+{
+	return part == ROUTE || flags_of(parts) & (part == EFFECTS ? NEEDS_EFFECTS : NEEDS_NUMBERS);
+}
+
+static bool recall_outcome(const struct pfq_machine *m, const struct pfq_headers *h, u32 user,
+			   u64 parts[PARTS])
+{
+	unsigned int part;
+
+	for (part = ROUTE; part < PARTS; part++) {
+		parts[part] = 0;
+		if (is_needed(parts, part) && !pfq_recall(m, h, user + part, &parts[part]))
+			return false;
+	}
+	return flags_of(parts) & KNOWN;
 }
 
 static u32 changes(const struct pfq_outcome *before, const struct pfq_outcome *after)
@@ -39,92 +122,119 @@ static u32 changes(const struct pfq_outcome *before, const struct pfq_outcome *a
 
 	return (routed ? SETS_ROUTE : 0) | (routed && b->other ? HAS_OTHER : 0) |
 	       (a->labels.class_id != b->labels.class_id ? SETS_CLASS : 0) |
-	       (before->to_host != after->to_host ? SETS_TO_HOST : 0) |
+	       (before->to_host < after->to_host ? GIVES_TO_HOST : 0) |
+	       (before->to_host > after->to_host ? WITHHOLDS : 0) |
 	       (before->destinations != after->destinations ? FORWARDS : 0) |
+	       (before->dedup != after->dedup ? DEDUPED : 0) |
 	       (a->labels.mark != b->labels.mark ? SETS_MARK : 0) |
 	       (a->labels.state != b->labels.state ? SETS_STATE : 0) |
 	       (a->snap != b->snap ? SETS_SNAP : 0);
+}
+
+/* An outcome from before the window of `dedup` is that of another datagram with the same id. */
+static bool has_original(const struct pfq_machine *m, const struct pfq_headers *first, u32 user,
+			 u8 dedup)
+{
+	u64 route;
+
+	return pfq_fragments_recall(&m->shared->fragments, datagram(m, first, user + ROUTE), &route,
+				    m->now, m->program->maps[dedup - 1]->lifetime) && route;
+}
+
+static void forget(const struct pfq_machine *m, const struct pfq_headers *first, u32 user)
+{
+	u64 route;
+
+	if (pfq_recall(m, first, user + ROUTE, &route))
+		pfq_remember(m, first, user + ROUTE, 0);
 }
 
 void pfq_follow_lead(const struct pfq_machine *m, const struct pfq_insn *insn,
 		     const struct pfq_desc *d, const struct pfq_headers *first,
 		     const struct pfq_outcome *before, bool passed)
 {
-	struct pfq_fragments *cache = &m->shared->fragments;
 	const struct pfq_verdict *v = &d->verdict;
+	u32 user = user_of(m, insn, false);
 	struct pfq_outcome after;
-	u64 flags;
+	u64 flags, parts[PARTS];
+	unsigned int part;
 
 	pfq_get_outcome(m, d, &after);
 	flags = KNOWN | (passed ? PASSED : 0) | changes(before, &after);
-	if (flags & NEEDS_MORE) {
-		pfq_fragments_remember(cache, datagram(m, insn, first, LABELS),
-				       (u64)v->labels.mark << 32 | v->labels.state);
-		pfq_fragments_remember(cache, datagram(m, insn, first, NUMBERS),
-				       (u64)v->other << 32 | v->snap);
-	}
-	if (flags & FORWARDS)
-		pfq_fragments_remember(cache, datagram(m, insn, first, DESTINATIONS),
-				       after.destinations & ~before->destinations);
-	pfq_fragments_remember(cache, datagram(m, insn, first, ROUTE),
-			       v->labels.hash | flags << FLAGS_SHIFT |
-				       (u64)v->labels.class_id << CLASS_SHIFT |
-				       (u64)v->route << ROUTE_SHIFT);
+	if (flags & DEDUPED && after.is_copy && has_original(m, first, user, after.dedup))
+		user = user_of(m, insn, true);
+	else if (flags & DEDUPED)
+		forget(m, first, user_of(m, insn, true));
+
+	parts[ROUTE] = v->labels.hash | flags << FLAGS_SHIFT |
+		       (u64)v->labels.class_id << CLASS_SHIFT | (u64)v->route << ROUTE_SHIFT;
+	parts[LABELS] = (u64)v->labels.mark << 32 | v->labels.state;
+	parts[NUMBERS] = (u64)v->other << 32 | v->snap;
+	parts[EFFECTS] = (u64)after.dedup << 32 | (after.destinations & ~before->destinations);
+	/* The ROUTE entry comes last, since it is what makes another CPU look for the others. */
+	for (part = PARTS; part--;)
+		if (is_needed(parts, part))
+			pfq_remember(m, first, user + part, parts[part]);
 }
 
 void pfq_follow_forget(const struct pfq_machine *m, const struct pfq_insn *insn,
 		       const struct pfq_headers *first)
 {
-	struct pfq_fragments *cache = &m->shared->fragments;
-	u64 name = datagram(m, insn, first, ROUTE), route;
-
-	if (pfq_fragments_recall(cache, name, &route))
-		pfq_fragments_remember(cache, name, 0);
+	forget(m, first, user_of(m, insn, false));
 }
 
-static void apply(struct pfq_verdict *v, u32 flags, u64 route, u64 labels, u64 numbers)
+static void apply(struct pfq_machine *m, size_t i, const u64 parts[PARTS])
 {
+	struct pfq_verdict *v = &m->descs[i].verdict;
+	u32 flags = flags_of(parts);
+	unsigned int n;
+
 	if (flags & SETS_ROUTE) {
-		v->route = route >> ROUTE_SHIFT;
-		v->labels.hash = route;
-		v->other = numbers >> 32;
+		v->route = parts[ROUTE] >> ROUTE_SHIFT;
+		v->labels.hash = parts[ROUTE];
+		v->other = parts[NUMBERS] >> 32;
 	}
 	if (flags & SETS_CLASS)
-		v->labels.class_id = (route >> CLASS_SHIFT) % PFQ_CLASSES;
+		v->labels.class_id = (parts[ROUTE] >> CLASS_SHIFT) % PFQ_CLASSES;
 	if (flags & SETS_MARK)
-		v->labels.mark = labels >> 32;
+		v->labels.mark = parts[LABELS] >> 32;
 	if (flags & SETS_STATE)
-		v->labels.state = labels;
+		v->labels.state = parts[LABELS];
 	if (flags & SETS_SNAP)
-		v->snap = numbers;
+		v->snap = parts[NUMBERS];
+	if (flags & GIVES_TO_HOST)
+		m->to_host |= BIT_ULL(i);
+	if (flags & WITHHOLDS)
+		m->to_host &= ~BIT_ULL(i);
+	for (n = 0; n < m->program->forwards; n++)
+		m->forwards[n] |= (parts[EFFECTS] >> n & 1) << i;
+}
+
+/* By the map that judged its first fragment. That reads it once, however many instructions ask. */
+static bool is_copy(struct pfq_machine *m, size_t i, const u64 parts[PARTS])
+{
+	u64 map = (parts[EFFECTS] >> 32) - 1, packet = BIT_ULL(i);
+
+	if (!(flags_of(parts) & DEDUPED) || map >= m->program->nr_maps)
+		return false;
+	if (!(m->later[map].judged & packet))
+		m->later[map].copies |= packet ^ pfq_dedup(m, m->program->maps[map], packet);
+	m->later[map].judged |= packet;
+	return m->later[map].copies & packet;
 }
 
 bool pfq_follow(struct pfq_machine *m, const struct pfq_insn *insn, struct pfq_desc *d,
 		bool *passed)
 {
-	const struct pfq_fragments *cache = &m->shared->fragments;
-	u64 route, labels = 0, numbers = 0, destinations = 0;
+	u64 of_first[PARTS], of_copy[PARTS];
+	const u64 *parts = of_first;
 	size_t i = d - m->descs;
-	unsigned int n;
-	u32 flags;
 
-	if (!pfq_fragments_recall(cache, datagram(m, insn, d->h, ROUTE), &route))
+	if (!recall_outcome(m, d->h, user_of(m, insn, false), of_first))
 		return false;
-	flags = route >> FLAGS_SHIFT;
-	if (!(flags & KNOWN))
-		return false;
-	if (flags & NEEDS_MORE &&
-	    (!pfq_fragments_recall(cache, datagram(m, insn, d->h, LABELS), &labels) ||
-	     !pfq_fragments_recall(cache, datagram(m, insn, d->h, NUMBERS), &numbers)))
-		return false;
-	if (flags & FORWARDS &&
-	    !pfq_fragments_recall(cache, datagram(m, insn, d->h, DESTINATIONS), &destinations))
-		return false;
-	for (n = 0; n < m->program->forwards; n++)
-		m->forwards[n] |= (destinations >> n & 1) << i;
-	if (flags & SETS_TO_HOST)
-		m->to_host |= BIT_ULL(i);
-	apply(&d->verdict, flags, route, labels, numbers);
-	*passed = flags & PASSED;
+	if (is_copy(m, i, of_first) && recall_outcome(m, d->h, user_of(m, insn, true), of_copy))
+		parts = of_copy;
+	apply(m, i, parts);
+	*passed = flags_of(parts) & PASSED;
 	return true;
 }

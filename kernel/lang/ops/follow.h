@@ -8,6 +8,20 @@
 
 #include "lang/ops/machine.h"
 
+/* Who uses an entry of the fragment cache. Steering goes by its keys, which are below these. */
+enum {
+	PFQ_FOR_MAPS = PFQ_KEY_SYMMETRIC,
+	PFQ_FOR_PORTS,
+	PFQ_FOR_OUTCOMES,	/* and up */
+};
+
+/* An entry is for the datagram of fragment @h, and for the running program alone. */
+void pfq_remember(const struct pfq_machine *m, const struct pfq_headers *h, u32 user, u64 value);
+bool pfq_recall(const struct pfq_machine *m, const struct pfq_headers *h, u32 user, u64 *value);
+
+/* Before the program runs on these fragments: gives each later one the ports of its first. */
+void pfq_inherit_ports(const struct pfq_machine *m, u64 packets);
+
 static inline void pfq_get_outcome(const struct pfq_machine *m, const struct pfq_desc *d,
 				   struct pfq_outcome *outcome)
 {
@@ -16,6 +30,8 @@ static inline void pfq_get_outcome(const struct pfq_machine *m, const struct pfq
 
 	outcome->verdict = d->verdict;
 	outcome->to_host = m->to_host >> i & 1;
+	outcome->dedup = m->deduped >> i & 1 ? m->dedups[i] + 1 : 0;
+	outcome->is_copy = (m->deduped & m->copies) >> i & 1;
 	outcome->destinations = 0;
 	for (n = 0; n < m->program->forwards; n++)
 		outcome->destinations |= (m->forwards[n] >> i & 1) << n;

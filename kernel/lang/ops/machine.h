@@ -9,7 +9,7 @@
 
 #define PFQ_MAX_SAVED	512	/* over all slots and packets of a sweep */
 
-/* What a group's programs share between CPUs. It outlives a swap. */
+/* What a group's programs share between CPUs. */
 struct pfq_shared {
 	struct pfq_key key;
 	struct pfq_fragments fragments;
@@ -27,6 +27,8 @@ struct pfq_outcome {
 	struct pfq_verdict verdict;
 	u32 destinations;	/* a bit for each of the program's */
 	bool to_host;
+	u8 dedup;		/* 0, or 1 plus the last map that judged it inside a fragment */
+	bool is_copy;		/* as that found */
 };
 
 /* What a `save` or an `enter` left for its partner. The masks say what else holds a value. */
@@ -57,7 +59,7 @@ struct pfq_machine {
 	const struct pfq_verified *program;
 	struct pfq_shared *shared;
 	struct pfq_local *local;
-	u64 now;			/* in ns; only for a program with maps */
+	u64 now;			/* in ns; only if there are maps or fragments */
 	u32 way_back;			/* the destinations that are the batch's own device */
 
 	/* Results, which hold even for packets that are then dropped. */
@@ -69,6 +71,11 @@ struct pfq_machine {
 	struct pfq_work work[1 + PFQ_BATCH_MAX];
 	u16 parked_at[PFQ_BATCH_MAX];
 	u64 kept[PFQ_BATCH_MAX];
+	u64 deduped, copies;		/* as in struct pfq_outcome; the first says which count */
+	u8 dedups[PFQ_BATCH_MAX];
+	struct {
+		u64 judged, copies;
+	} later[PFQ_MAX_MAPS];		/* what each map of `dedup` has said of later fragments */
 	struct pfq_bpf_cuts cuts;
 	struct pfq_map_request requests[PFQ_BATCH_MAX];
 	struct pfq_slot slots[PFQ_MAX_SLOTS];
@@ -115,6 +122,12 @@ struct pfq_machine {
 /* The content of the datum that is argument @n. */
 #define PFQ_DATUM(n)	pfq_datum_at(m->program, insn->arg[n])
 
+static inline const struct pfq_map *pfq_map_of(const struct pfq_machine *m,
+					       const struct pfq_insn *insn)
+{
+	return m->program->maps[((const struct pfq_map_spec *)PFQ_DATUM(0))->index];
+}
+
 /* Whether there is a packet inside the present layer's. */
 static inline bool pfq_is_tunnel(const struct pfq_machine *m, const struct pfq_desc *d)
 {
@@ -131,6 +144,9 @@ static inline bool pfq_set_route(struct pfq_desc *d, enum pfq_route route, u32 h
 
 /* Supplied by whoever links plug-ins to programs. */
 bool pfq_call_plugin(struct pfq_machine *m, const struct pfq_insn *insn, struct pfq_desc *d);
+
+/* What `dedup` does to the packets, with that map. Returns those that are not copies. */
+u64 pfq_dedup(struct pfq_machine *m, const struct pfq_map *map, u64 packets);
 
 /* Starts to fetch what an instruction that uses a map will need for these packets. */
 void pfq_prefetch_entries(struct pfq_machine *m, const struct pfq_insn *insn, u64 packets);

@@ -21,8 +21,8 @@ PREDICATE(is_flow, h->has & PFQ_HAS_PROTO && pfq_proto_has_ports(h->proto))
 PREDICATE(is_l3_proto, h->has & PFQ_HAS_LINK && h->ethertype == insn->arg[0])
 PREDICATE(is_l4_proto, pfq_carries(h, insn->arg[0]))
 PREDICATE(has_port, pfq_has_port(h, insn->arg[0]))
-PREDICATE(has_src_port, h->has & PFQ_HAS_PORTS && pfq_port_of(h, PFQ_SRC) == insn->arg[0])
-PREDICATE(has_dst_port, h->has & PFQ_HAS_PORTS && pfq_port_of(h, PFQ_DST) == insn->arg[0])
+PREDICATE(has_src_port, h->has & PFQ_KNOWS_PORTS && pfq_port_of(h, PFQ_SRC) == insn->arg[0])
+PREDICATE(has_dst_port, h->has & PFQ_KNOWS_PORTS && pfq_port_of(h, PFQ_DST) == insn->arg[0])
 PREDICATE(has_vlan, h->has & PFQ_HAS_VLAN)
 PREDICATE(is_frag, h->has & PFQ_FRAGMENT)
 PREDICATE(is_first_frag, h->has & PFQ_FIRST_FRAGMENT)
@@ -138,5 +138,5 @@ PFQ_DEFINE(is_ip_multicast)
 
 PFQ_DEFINE_BATCH(matches)
 {
-	return pfq_bpf_run(PFQ_DATUM(0), m->descs, packets, &m->cuts);
+	return pfq_bpf_run(PFQ_DATUM(0), false, m->descs, packets, &m->cuts);
 }

@@ -21,6 +21,8 @@ struct pfq_verified {
 	enum pfq_depth depth;
 	bool uses_host;
 	bool sets_class;
+	bool steers;		/* it can give a packet to some members and not to all */
+	bool tests_ports;
 	bool has_state;		/* as pfq_insn_has_state() */
 	bool keeps;		/* it compares two properties */
 	u8 forwards;		/* 0, or one more than its highest destination */
@@ -37,6 +39,7 @@ struct pfq_verified {
 	const struct pfq_map_spec *specs[PFQ_MAX_MAPS];
 
 	/* For the loader to fill. */
+	u64 salt;		/* sets its entries in the fragment cache apart from all others */
 	const struct pfq_function *plugins[PFQ_MAX_IMPORTS];
 	struct pfq_map *maps[PFQ_MAX_MAPS];
 };

@@ -36,20 +36,28 @@ static inline bool transport_field(struct pfq_desc *d, u8 proto, size_t offset, 
 	       h->transport + offset + len <= h->end && yield_bytes(d, h->transport + offset, len);
 }
 
+static inline bool port_field(struct pfq_desc *d, u8 proto, enum pfq_side side)
+{
+	if (unlikely(d->h->has & PFQ_INHERITS_PORTS))
+		return pfq_carries(d->h, proto) && yield_value(d, pfq_port_of(d->h, side));
+	return transport_field(d, proto, 2 * side, 2);
+}
+
 /* A property that is a header's bytes at some offset. */
 #define IP4_FIELD(name, ...)		PFQ_DEFINE(name) { return ip4_field(d, __VA_ARGS__); }
 #define TRANSPORT_FIELD(name, ...)	PFQ_DEFINE(name) { return transport_field(d, __VA_ARGS__); }
+#define PORT_FIELD(name, ...)		PFQ_DEFINE(name) { return port_field(d, __VA_ARGS__); }
 
 IP4_FIELD(ip_tos, 1, 1)
 IP4_FIELD(ip_tot_len, 2, 2)
 IP4_FIELD(ip_id, 4, 2)
 IP4_FIELD(ip_frag, 6, 2)
 IP4_FIELD(ip_ttl, 8, 1)
-TRANSPORT_FIELD(tcp_source, PFQ_IP_TCP, 0, 2)
-TRANSPORT_FIELD(tcp_dest, PFQ_IP_TCP, 2, 2)
+PORT_FIELD(tcp_source, PFQ_IP_TCP, PFQ_SRC)
+PORT_FIELD(tcp_dest, PFQ_IP_TCP, PFQ_DST)
 TRANSPORT_FIELD(tcp_flags, PFQ_IP_TCP, 13, 1)
-TRANSPORT_FIELD(udp_source, PFQ_IP_UDP, 0, 2)
-TRANSPORT_FIELD(udp_dest, PFQ_IP_UDP, 2, 2)
+PORT_FIELD(udp_source, PFQ_IP_UDP, PFQ_SRC)
+PORT_FIELD(udp_dest, PFQ_IP_UDP, PFQ_DST)
 TRANSPORT_FIELD(udp_len, PFQ_IP_UDP, 4, 2)
 
 PFQ_DEFINE(tcp_hdrlen)

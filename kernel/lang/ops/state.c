@@ -1,38 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The functions that use maps. Each first makes a request for every packet, and then runs them. */
-#include "lang/ops/machine.h"
-#include "lang/state/digest.h"
+#include "lang/ops/follow.h"
 
-/* No steering function asks the fragment cache by this key. */
-#define UPPER_USER	PFQ_KEY_SYMMETRIC
+#define TCP_FIN		0x01
+#define TCP_SYN		0x02
+#define TCP_ACK		0x10
 
-static const struct pfq_map *map_of(const struct pfq_machine *m, const struct pfq_insn *insn)
-{
-	const struct pfq_map_spec *spec = PFQ_DATUM(0);
-
-	return m->program->maps[spec->index];
-}
+/* In the note of a flow's entry. The bits below it are a hash of the client's sequence number. */
+#define UNANSWERED	(1U << (PFQ_MAP_NOTE_BITS - 1))
 
 /*
  * A later fragment has the protocol and ports of its first. Without those it has no key, even if
  * its protocol has no ports: it may be part of a tunnel, and belong to any flow inside.
  */
-static bool parse_key(struct pfq_shared *shared, struct pfq_desc *d, struct pfq_flow *flow,
+static bool parse_key(const struct pfq_machine *m, struct pfq_desc *d, struct pfq_flow *flow,
 		      u32 keys)
 {
 	bool parsed = pfq_flow_parse(flow, d, d->h, keys);
 	struct pfq_flow first;
-	u64 datagram, upper;
+	u64 upper;
 
 	if (!(d->h->has & PFQ_FRAGMENT) || !(keys & PFQ_UPPER_KEYS))
 		return parsed;
-	datagram = pfq_fragment_datagram(&shared->key, d->h, UPPER_USER);
 	if (d->h->has & PFQ_FIRST_FRAGMENT) {
 		upper = pfq_flow_parse(&first, d, d->h, PFQ_UPPER_KEYS) ? first.upper : 0;
-		pfq_fragments_remember(&shared->fragments, datagram, upper);
+		pfq_remember(m, d->h, PFQ_FOR_MAPS, upper);
 		return parsed;
 	}
-	if (!pfq_fragments_recall(&shared->fragments, datagram, &upper) || !upper)
+	if (!pfq_recall(m, d->h, PFQ_FOR_MAPS, &upper) || !upper)
 		return parsed && !(keys & (PFQ_PORT_KEYS | PFQ_ICMP_KEYS));
 	flow->upper = upper;
 	return true;
@@ -41,7 +36,7 @@ static bool parse_key(struct pfq_shared *shared, struct pfq_desc *d, struct pfq_
 static noinline bool make_key(struct pfq_machine *m, const struct pfq_map *map, struct pfq_desc *d,
 			      struct pfq_flow *flow)
 {
-	if (!parse_key(m->shared, d, flow, map->spec.keys))
+	if (!parse_key(m, d, flow, map->spec.keys))
 		return false;
 	pfq_flow_reduce(flow, &map->mask, map->symmetric);
 	return true;
@@ -84,7 +79,7 @@ static struct pfq_map_request *make_requests(struct pfq_machine *m,
 static u64 change(struct pfq_machine *m, const struct pfq_insn *insn, u64 packets,
 		  enum pfq_map_op op, bool by_number)
 {
-	const struct pfq_map *map = map_of(m, insn);
+	const struct pfq_map *map = pfq_map_of(m, insn);
 	u64 number = pfq_wide(&insn->arg[1]);
 	struct pfq_map_request *end = make_requests(m, map, packets, by_number ? &number : NULL);
 
@@ -118,49 +113,68 @@ PFQ_DEFINE_BATCH(set_value)
 	return change(m, insn, packets, PFQ_MAP_OP_SET, false);
 }
 
+/*
+ * Returns whether a SYN starts another connection than the one in the entry's note. A SYN-ACK
+ * names the client's sequence number too, which serves where its SYN is late or is not seen.
+ */
+static bool starts_connection(u32 *note, const u8 *tcp)
+{
+	bool answers = tcp[13] & TCP_ACK;
+	u32 sequence = answers ? pfq_load32(tcp + 8) - 1 : pfq_load32(tcp + 4);
+	u32 hash = pfq_scramble(sequence) % (UNANSWERED - 1) + 1;
+
+	if (answers && *note & UNANSWERED) {
+		*note ^= UNANSWERED;
+		return false;
+	}
+	if (hash == (*note & ~UNANSWERED))
+		return false;
+	*note = answers ? hash : hash | UNANSWERED;
+	return true;
+}
+
+/* After a FIN, any SYN is a new connection's. */
+static noinline u64 count_syn_or_fin(const struct pfq_map *map, const struct pfq_map_request *r,
+				     const u8 *tcp, u64 now)
+{
+	struct pfq_map_held entry = pfq_map_hold(map, r, now);
+
+	if (!(tcp[13] & TCP_SYN))
+		entry.note = 0;
+	else if (starts_connection(&entry.note, tcp))
+		entry.value = 0;
+	entry.value = entry.value + 1 ?: 1;
+	pfq_map_release(map, r, &entry, now);
+	return entry.value;
+}
+
+PFQ_DEFINE_BATCH(count_flow)
+{
+	const struct pfq_map *map = pfq_map_of(m, insn);
+	struct pfq_map_request *from = m->requests, *r, *end;
+	const u64 one = 1;
+	const u8 *tcp;
+
+	end = make_requests(m, map, packets, &one);
+	for (r = from; r < end; r++) {
+		struct pfq_desc *d = container_of(r->value, struct pfq_desc, value);
+		const struct pfq_headers *h = d->h;
+
+		if (h->proto != PFQ_IP_TCP || !pfq_peek(d, h->transport, 14, &tcp) ||
+		    likely(!(tcp[13] & (TCP_SYN | TCP_FIN))) || !(h->has & PFQ_HAS_PORTS) ||
+		    h->transport + 14 > h->end)
+			continue;
+		pfq_map_update_all(map, from, r, PFQ_MAP_OP_ADD, m->now);
+		d->value = count_syn_or_fin(map, r, tcp, m->now);
+		from = r + 1;
+	}
+	pfq_map_update_all(map, from, end, PFQ_MAP_OP_ADD, m->now);
+	return packets;
+}
+
 /* Fragments are left out, since making a key for one can change the fragment cache. */
 void pfq_prefetch_entries(struct pfq_machine *m, const struct pfq_insn *insn, u64 packets)
 {
 	if (insn->op != PFQ_OP_is_new)
-		make_requests(m, map_of(m, insn), packets & ~m->parsed.fragments, NULL);
-}
-
-static bool is_in_a_fragment(const struct pfq_desc *d)
-{
-	const struct pfq_headers *h;
-
-	for (h = d->layers; h < d->h; h++)
-		if (h->has & PFQ_FRAGMENT)
-			return true;
-	return false;
-}
-
-/*
- * An entry's value is the twin's deadline. In a file, time can go back to long before that.
- * A packet inside a fragment is always new: the later fragments share its fate, and they may
- * have had no twin.
- */
-PFQ_DEFINE_BATCH(is_new)
-{
-	const struct pfq_map *map = map_of(m, insn);
-	u64 judged = packets, now = m->now;
-	struct pfq_map_request *r = m->requests;
-	struct pfq_desc *descs = m->descs;
-	size_t i;
-
-	pfq_for_each_packet(i, packets & m->parsed.fragments)
-		if (is_in_a_fragment(&descs[i]))
-			judged &= ~BIT_ULL(i);
-	pfq_for_each_packet(i, judged) {
-		pfq_digest(&r->flow, &map->key, &descs[i]);
-		pfq_map_place(map, r, r->flow.addrs);
-		r++;
-	}
-	for (r = m->requests; judged; judged &= judged - 1, r++) {
-		u64 deadline = pfq_map_update(map, r, PFQ_MAP_OP_SWAP, now + map->lifetime, now);
-
-		if (deadline > now && deadline - now < 2 * map->lifetime)
-			packets &= ~(judged & -judged);
-	}
-	return packets;
+		make_requests(m, pfq_map_of(m, insn), packets & ~m->parsed.fragments, NULL);
 }

@@ -81,23 +81,21 @@ static u64 hash_keys(struct pfq_desc *d, const struct pfq_key *key, const struct
 	return pfq_hash_pair(key, words[0], words[1], words[2]);
 }
 
-/* The cache is asked by the keys and not by the instruction, so it holds across a swap. */
+/* A later fragment gets the hash of its first. */
 static noinline u64 hash_following(struct pfq_machine *m, struct pfq_desc *d,
 				   const struct pfq_headers *h, u32 keys)
 {
-	struct pfq_fragments *cache = &m->shared->fragments;
-	u64 datagram, hash;
+	u64 hash;
 
 	if (!(h->has & PFQ_FRAGMENT) || !(keys & PFQ_UPPER_KEYS))
 		return hash_keys(d, KEY, h, keys);
 
-	datagram = pfq_fragment_datagram(KEY, h, keys);
 	if (h->has & PFQ_FIRST_FRAGMENT) {
 		hash = hash_keys(d, KEY, h, keys);
-		pfq_fragments_remember(cache, datagram, hash);
+		pfq_remember(m, h, keys, hash);
 		return hash;
 	}
-	if (pfq_fragments_recall(cache, datagram, &hash))
+	if (pfq_recall(m, h, keys, &hash))
 		return hash;
 	if (!(keys & (PFQ_PORT_KEYS | PFQ_ICMP_KEYS)))
 		return hash_keys(d, KEY, h, keys);

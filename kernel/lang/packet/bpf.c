@@ -1,12 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Classic BPF on a frame. The kernel's own engine runs on an skb, from which
- * the outer VLAN tag is missing, so there a filter means something else than it
- * does on a file. Here it means the same, and needs no skb.
+ * Classic BPF on a frame, with no need of an skb. A filter means what it does on a packet socket:
+ * the outer VLAN tag is not among the frame's bytes, and ancillary loads tell of it.
  */
 #include "lang/packet/bpf.h"
 
 #include <linux/filter.h>
+#include <linux/if_ether.h>
+#include <linux/if_packet.h>
+
+#define TAG_OFFSET	12
+#define TAG_LEN		4
+
+/* One run's registers. A word of memory is 0 until it has been written. */
+struct scratch {
+	u32 x, written, a;
+	u32 hidden;		/* bytes at TAG_OFFSET */
+	u32 memory[BPF_MEMWORDS];
+};
+
+static bool is_ancillary(const struct sock_filter *insn)
+{
+	if (BPF_CLASS(insn->code) != BPF_LD || BPF_MODE(insn->code) != BPF_ABS)
+		return false;
+	switch (insn->k - SKF_AD_OFF) {
+	case SKF_AD_PROTOCOL:
+	case SKF_AD_PKTTYPE:
+	case SKF_AD_IFINDEX:
+	case SKF_AD_VLAN_TAG:
+	case SKF_AD_VLAN_TAG_PRESENT:
+	case SKF_AD_VLAN_TPID:
+		return true;
+	default:
+		return false;
+	}
+}
 
 static bool is_jump(u16 code)
 {
@@ -30,8 +58,8 @@ static const char *fault_in(const struct sock_filter *insn, u32 left)
 	case BPF_LD | BPF_H | BPF_ABS:
 	case BPF_LD | BPF_B | BPF_ABS:
 	case BPF_LDX | BPF_B | BPF_MSH:
-		if ((s32)insn->k < 0)
-			return "is a Linux ancillary load; compile it with pcap_open_dead()";
+		if ((s32)insn->k < 0 && !is_ancillary(insn))
+			return "is an ancillary load that PFQ lacks";
 		return NULL;
 	case BPF_LD | BPF_MEM:
 	case BPF_LDX | BPF_MEM:
@@ -82,13 +110,127 @@ int pfq_bpf_verify(const struct sock_filter *insns, u32 len, struct pfq_error *e
 	return 0;
 }
 
-static __always_inline bool load(struct pfq_desc *d, u16 size, u64 offset, u32 *value)
+static bool compares_with(const struct sock_filter *insn, u32 value)
+{
+	return insn->code == (BPF_JMP | BPF_JEQ | BPF_K) && insn->k == value;
+}
+
+/* 0x8100 is also a port. libpcap may load the type long before, but goes on to the next TPID. */
+bool pfq_bpf_expects_tag(const struct sock_filter *insns, u32 len)
+{
+	bool expects = false;
+	u32 pc;
+
+	for (pc = 0; pc + 1 < len; pc++) {
+		const struct sock_filter *insn = &insns[pc];
+
+		if (is_ancillary(insn))
+			return false;
+		if (insn->code == (BPF_LD | BPF_H | BPF_ABS) && insn->k == TAG_OFFSET)
+			expects |= compares_with(insn + 1, ETH_P_8021Q);
+		else if (compares_with(insn, ETH_P_8021Q))
+			expects |= compares_with(insn + 1, ETH_P_8021AD);
+	}
+	return expects;
+}
+
+/* The TPID and the TCI of the tag that Linux would have taken out, or 0. */
+static __always_inline u32 outer_tag(struct pfq_desc *d)
+{
+	const u8 *at;
+	u32 tag;
+
+	if (!pfq_peek(d, TAG_OFFSET, TAG_LEN + ETH_TLEN, &at) ||
+	    (likely(pfq_raw16(at) != cpu_to_be16(ETH_P_8021Q)) &&
+	     likely(pfq_raw16(at) != cpu_to_be16(ETH_P_8021AD))))
+		return 0;
+	tag = pfq_load32(at);
+	return pfq_frame_arrival(&d->frame).keeps_tag ? 0 : tag;
+}
+
+/* As eth_type_trans(), which takes a length in place of the type for IEEE 802.3. */
+static u32 protocol_of(struct pfq_desc *d, const struct pfq_arrival *arrival)
+{
+	size_t offset = TAG_OFFSET + (outer_tag(d) ? TAG_LEN : 0);
+	const u8 *at;
+
+	if (!pfq_peek(d, offset, ETH_TLEN, &at))
+		return 0;
+	if (pfq_load16(at) >= ETH_P_802_3_MIN || arrival->cooked)
+		return pfq_load16(at);
+	return pfq_peek(d, offset + ETH_TLEN, 2, &at) && pfq_load16(at) == U16_MAX ? ETH_P_802_3 :
+										     ETH_P_802_2;
+}
+
+static u32 packet_type_of(struct pfq_desc *d, const struct pfq_arrival *arrival)
+{
+	const u8 *to;
+
+	if (arrival->outgoing)
+		return PACKET_OUTGOING;
+	if (arrival->for_host)
+		return PACKET_HOST;
+	if (!pfq_peek(d, 0, ETH_ALEN, &to) || !(*to & 1))
+		return PACKET_OTHERHOST;
+	return pfq_load48(to) == U64_MAX >> 16 ? PACKET_BROADCAST : PACKET_MULTICAST;
+}
+
+u32 pfq_bpf_ancillary(struct pfq_desc *d, u32 offset)
+{
+	struct pfq_arrival arrival;
+
+	switch (offset) {
+	case SKF_AD_VLAN_TAG_PRESENT:
+		return !!outer_tag(d);
+	case SKF_AD_VLAN_TAG:
+		return (u16)outer_tag(d);
+	case SKF_AD_VLAN_TPID:
+		return outer_tag(d) >> 16;
+	}
+	arrival = pfq_frame_arrival(&d->frame);
+	if (offset == SKF_AD_PROTOCOL)
+		return protocol_of(d, &arrival);
+	return offset == SKF_AD_PKTTYPE ? packet_type_of(d, &arrival) : arrival.ifindex;
+}
+
+/* A load that spans the hidden tag's place. */
+static noinline bool load_across(struct pfq_desc *d, u32 offset, u32 len, u32 *value)
 {
 	const u8 *bytes;
+	u32 i;
 
-	if (!pfq_peek(d, offset, size == BPF_W ? 4 : size == BPF_H ? 2 : 1, &bytes))
+	if (!pfq_peek(d, offset, len + TAG_LEN, &bytes))
+		return false;
+	*value = 0;
+	for (i = 0; i < len; i++)
+		*value = *value << 8 | bytes[offset + i < TAG_OFFSET ? i : i + TAG_LEN];
+	return true;
+}
+
+static __always_inline bool load(struct pfq_desc *d, const struct scratch *s, u16 size, u64 offset,
+				 u32 *value)
+{
+	u32 len = size == BPF_W ? 4 : size == BPF_H ? 2 : 1;
+	const u8 *bytes;
+
+	if (likely(offset >= TAG_OFFSET))
+		offset += s->hidden;
+	else if (s->hidden && offset + len > TAG_OFFSET)
+		return load_across(d, offset, len, value);
+	if (!pfq_peek(d, offset, len, &bytes))
 		return false;
 	*value = size == BPF_W ? pfq_load32(bytes) : size == BPF_H ? pfq_load16(bytes) : *bytes;
+	return true;
+}
+
+static __always_inline bool load_absolute(struct pfq_desc *d, const struct scratch *s, u16 size,
+					  const struct sock_filter *insn, u32 *value)
+{
+	if (likely(load(d, s, size, insn->k, value)))
+		return true;
+	if (!is_ancillary(insn))
+		return false;
+	*value = pfq_bpf_ancillary(d, insn->k - SKF_AD_OFF);
 	return true;
 }
 
@@ -131,7 +273,8 @@ static bool calculate(u16 op, u32 *a, u32 operand)
 	return true;
 }
 
-static u32 jump(const struct sock_filter *insn, u32 a, u32 operand)
+/* It goes backwards only in a filter that the verifier refuses, and that a reader runs. */
+static s32 jump(const struct sock_filter *insn, u32 a, u32 operand)
 {
 	switch (BPF_OP(insn->code)) {
 	case BPF_JEQ:
@@ -147,27 +290,21 @@ static u32 jump(const struct sock_filter *insn, u32 a, u32 operand)
 	}
 }
 
-/* The registers. A word of memory is 0 until it has been written. */
-struct scratch {
-	u32 x, written, a;
-	u32 memory[BPF_MEMWORDS];
-};
-
 static bool fetch(const struct sock_filter *insn, struct pfq_desc *d, const struct scratch *s,
 		  u32 *value)
 {
 	switch (BPF_MODE(insn->code)) {
 	case BPF_ABS:
-		return load(d, BPF_SIZE(insn->code), insn->k, value);
+		return load_absolute(d, s, BPF_SIZE(insn->code), insn, value);
 	case BPF_IND:
-		return load(d, BPF_SIZE(insn->code), (u64)s->x + insn->k, value);
+		return load(d, s, BPF_SIZE(insn->code), (u64)s->x + insn->k, value);
 	case BPF_MSH:
-		if (!load(d, BPF_B, insn->k, value))
+		if (!load(d, s, BPF_B, insn->k, value))
 			return false;
 		*value = (*value & 0xf) * 4;
 		return true;
 	case BPF_LEN:
-		*value = d->frame.len;
+		*value = d->frame.len - s->hidden;
 		return true;
 	case BPF_MEM:
 		*value = s->written >> insn->k & 1 ? s->memory[insn->k] : 0;
@@ -227,15 +364,15 @@ static u32 run(const struct sock_filter *insn, struct pfq_desc *d, struct scratc
 		if (likely(code == (BPF_JMP | BPF_JEQ | BPF_K))) {
 			insn += a == insn->k ? insn->jt : insn->jf;
 		} else if (likely(code == (BPF_LD | BPF_H | BPF_ABS))) {
-			if (!load(d, BPF_H, insn->k, &a))
+			if (!load_absolute(d, s, BPF_H, insn, &a))
 				return 0;
 		} else if (likely(code == (BPF_LD | BPF_B | BPF_ABS))) {
-			if (!load(d, BPF_B, insn->k, &a))
+			if (!load_absolute(d, s, BPF_B, insn, &a))
 				return 0;
 		} else if (likely(code == (BPF_RET | BPF_K))) {
 			return insn->k;
 		} else if (code == (BPF_RET | BPF_A)) {
-			return a;
+			return a ? max(a, a + s->hidden) : 0;
 		} else if (BPF_CLASS(code) == BPF_JMP) {
 			insn += jump(insn, a, BPF_SRC(code) == BPF_X ? s->x : insn->k);
 		} else {
@@ -247,15 +384,17 @@ static u32 run(const struct sock_filter *insn, struct pfq_desc *d, struct scratc
 	}
 }
 
-u64 pfq_bpf_run(const struct sock_filter *insns, struct pfq_desc *descs, u64 packets,
-		struct pfq_bpf_cuts *cuts)
+u64 pfq_bpf_run(const struct sock_filter *insns, bool with_tag, struct pfq_desc *descs,
+		u64 packets, struct pfq_bpf_cuts *cuts)
 {
 	struct scratch scratch;
 	size_t i;
 
 	pfq_for_each_packet(i, packets) {
-		u32 keep = run(insns, &descs[i], &scratch);
+		u32 keep;
 
+		scratch.hidden = !with_tag && outer_tag(&descs[i]) ? TAG_LEN : 0;
+		keep = run(insns, &descs[i], &scratch);
 		if (!keep) {
 			packets &= ~BIT_ULL(i);
 		} else if (keep < descs[i].frame.caplen) {

@@ -13,10 +13,11 @@
 #define PFQ_MAX_PEEK		40	/* bytes that can be looked at in one piece */
 
 enum pfq_route {
+	PFQ_ROUTE_NONE,		/* not steered: every member, but only one of each team */
 	PFQ_ROUTE_ALL,		/* every member of the class */
 	PFQ_ROUTE_HASH,		/* the one that @hash picks */
 	PFQ_ROUTE_DOUBLE,	/* that one, and the one that @other picks */
-	PFQ_ROUTE_NTH,		/* number @other, in join order */
+	PFQ_ROUTE_NTH,		/* number @other, in the order of their indices */
 	PFQ_ROUTE_TURN,		/* the next in turn */
 };
 

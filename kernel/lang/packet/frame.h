@@ -17,9 +17,12 @@ struct pfq_frame {
 /* How a frame came. */
 struct pfq_arrival {
 	u32 nic_hash;		/* or 0 */
+	u32 ifindex;
 	u16 queue;
 	bool for_host;
 	bool outgoing;
+	bool cooked;		/* its Ethernet header only stands in for another */
+	bool keeps_tag;		/* Linux would show a packet socket any VLAN tag in its place */
 };
 
 /* Whoever makes frames supplies these three. The range is past the head and within @caplen. */

@@ -20,7 +20,7 @@ static inline enum pfq_gtp pfq_gtp_plane(struct pfq_desc *d, const struct pfq_he
 	bool user, control;
 	const u8 *gtp;
 
-	if (h->proto != PFQ_IP_UDP)
+	if (!(h->has & PFQ_HAS_PORTS) || h->proto != PFQ_IP_UDP)
 		return PFQ_GTP_NONE;
 	user = pfq_has_port(h, PFQ_GTP_USER_PORT);
 	control = pfq_has_port(h, PFQ_GTP_CONTROL_PORT);

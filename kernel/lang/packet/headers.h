@@ -30,6 +30,8 @@ enum {
 	PFQ_FIRST_FRAGMENT = 0x20,	/* @fragment_id, with either */
 	PFQ_LATER_FRAGMENT = 0x40,
 	PFQ_CUT_VLAN = 0x80,		/* the frame ends inside a tag */
+	PFQ_INHERITS_PORTS = 0x100,	/* @ports of a later fragment, as one group knows them */
+	PFQ_KNOWS_PORTS = PFQ_HAS_PORTS | PFQ_INHERITS_PORTS,
 	PFQ_FRAGMENT = PFQ_FIRST_FRAGMENT | PFQ_LATER_FRAGMENT,
 };
 
@@ -47,8 +49,8 @@ struct pfq_headers {
 	u32 link;
 	u32 ethertype;			/* of what is at @network; 0 if nothing is */
 	__be16 tci;			/* of the first VLAN tag */
+	u16 has;
 	u8 proto;
-	u8 has;
 };
 
 /* An address as a number. An IPv4 one is all in @low. */
@@ -74,7 +76,7 @@ static inline u16 pfq_port_of(const struct pfq_headers *h, enum pfq_side side)
 
 static inline bool pfq_has_port(const struct pfq_headers *h, u16 port)
 {
-	return h->has & PFQ_HAS_PORTS &&
+	return h->has & PFQ_KNOWS_PORTS &&
 	       (h->ports[PFQ_SRC] == cpu_to_be16(port) || h->ports[PFQ_DST] == cpu_to_be16(port));
 }
 

@@ -200,7 +200,8 @@ static struct slot oldest_in(struct pfq_bucket *bucket)
  * In the emptier bucket or, if both are full, in place of their entry that was idle longest.
  * The left bucket always has a usable cell.
  */
-static void insert(const struct pfq_map *map, const struct pfq_map_request *r, u64 value, u64 now)
+static struct slot insert(const struct pfq_map *map, const struct pfq_map_request *r, u64 value,
+			  u64 now)
 {
 	unsigned int left = count_live(r->bucket[0], now), right = count_live(r->bucket[1], now);
 	struct slot slot = { r->bucket[right < left], 0 }, other;
@@ -219,7 +220,9 @@ static void insert(const struct pfq_map *map, const struct pfq_map_request *r, u
 	WRITE_ONCE(slot.bucket->deadline[slot.way], now + map->lifetime);
 	if (unlikely(r->flow.upper & PFQ_FLOW_WIDE))
 		memcpy(more_of(map, slot), r->flow.more, more_size(map, r->flow.upper));
+	memset(slot.bucket->note[slot.way], 0, sizeof(slot.bucket->note[0]));
 	set_tag(slot.bucket, slot.way, r->tag);
+	return slot;
 }
 
 /* Under both locks. The slot's bucket is NULL if the key has no entry. */
@@ -259,6 +262,69 @@ u64 pfq_map_update(const struct pfq_map *map, const struct pfq_map_request *r, e
 	unlock(r->bucket[1]);
 	unlock(r->bucket[0]);
 	return result;
+}
+
+bool pfq_map_admit(const struct pfq_map *map, const struct pfq_map_request *r, u64 now, u64 at_once)
+{
+	struct slot slot = { NULL };
+	u64 path = r->path ?: 1;
+	bool admitted = true;
+
+	lock(r->bucket[0]);
+	lock(r->bucket[1]);
+	if (unlikely(has_tag(r)))
+		slot = search(map, r);
+	if (slot.bucket) {
+		/* Below 0 by a little on another CPU, and by any amount in a file. */
+		s64 age = now + map->lifetime - slot.bucket->deadline[slot.way];
+		u64 *value = &slot.bucket->cell[slot.way].value;
+
+		admitted = age + map->lifetime >= 2 * map->lifetime ||
+			   (*value == path && age > (s64)at_once);
+		if (admitted) {
+			*value = path;
+			WRITE_ONCE(slot.bucket->deadline[slot.way], now + map->lifetime);
+		}
+	} else {
+		insert(map, r, path, now);
+	}
+	unlock(r->bucket[1]);
+	unlock(r->bucket[0]);
+	return admitted;
+}
+
+struct pfq_map_held pfq_map_hold(const struct pfq_map *map, const struct pfq_map_request *r, u64 now)
+{
+	struct pfq_map_held held = { 0 };
+	struct slot slot;
+
+	lock(r->bucket[0]);
+	lock(r->bucket[1]);
+	slot = search(map, r);
+	if (!slot.bucket) {
+		slot = insert(map, r, 1, now);
+	} else if (slot.bucket->deadline[slot.way] > now) {
+		const u8 *note = slot.bucket->note[slot.way];
+
+		held.value = slot.bucket->cell[slot.way].value;
+		held.note = note[0] << 16 | pfq_load16(note + 1);
+	}
+	held.cell = (slot.bucket - map->left) * PFQ_MAP_WAYS + slot.way;
+	return held;
+}
+
+void pfq_map_release(const struct pfq_map *map, const struct pfq_map_request *r,
+		     const struct pfq_map_held *held, u64 now)
+{
+	struct slot slot = slot_of(map, held->cell);
+	u8 *note = slot.bucket->note[slot.way];
+
+	apply(map, slot, PFQ_MAP_OP_SET, held->value, now);
+	note[0] = held->note >> 16;
+	note[1] = held->note >> 8;
+	note[2] = held->note;
+	unlock(r->bucket[1]);
+	unlock(r->bucket[0]);
 }
 
 /* Notes the first cell that has the key's tag, and starts to fetch it. */

@@ -17,6 +17,7 @@
 #include "lang/state/flow.h"
 
 #define PFQ_MAP_WAYS		7
+#define PFQ_MAP_NOTE_BITS	24
 #define PFQ_MAP_EACH_TAG	0x0101010101010100UL
 #define PFQ_MAP_LETTERS		"abcdefghijklmnopqrstuvwxyz0123456789_'"
 #define PFQ_NS_PER_MS		1000000ULL
@@ -31,7 +32,8 @@ struct pfq_bucket {
 	unsigned long tags;		/* the lock's byte, then a byte of each entry's hash */
 	u64 deadline[PFQ_MAP_WAYS];	/* 0 where a cell is free */
 	struct pfq_cell cell[PFQ_MAP_WAYS];
-	u64 padding[3];
+	u8 note[PFQ_MAP_WAYS][PFQ_MAP_NOTE_BITS / 8];	/* see pfq_map_hold() */
+	u8 padding[3];
 };
 
 struct pfq_map {
@@ -50,7 +52,10 @@ struct pfq_map {
 /* One key on its way through a map. */
 struct pfq_map_request {
 	struct pfq_flow flow;		/* reduced to the map's key */
-	u64 *value;			/* for pfq_map_update_all() */
+	union {
+		u64 *value;		/* for pfq_map_update_all() */
+		u64 path;		/* for pfq_map_admit() */
+	};
 
 	/* Where the key can be. pfq_map_locate() sets these. */
 	struct pfq_bucket *bucket[2];
@@ -131,6 +136,32 @@ u64 pfq_map_update(const struct pfq_map *map, const struct pfq_map_request *r, e
  */
 void pfq_map_update_all(const struct pfq_map *map, struct pfq_map_request *r,
 			const struct pfq_map_request *end, enum pfq_map_op op, u64 now);
+
+/**
+ * pfq_map_admit() - start an entry's lifetime, unless the request is a copy of what last did
+ * @map: the map
+ * @r: a request that has been located
+ * @now: the time, in ns
+ * @at_once: the age up to which a request with the same @path is a copy; one with another always is
+ *
+ * Context: Bottom halves are off.
+ * Return: False for a copy, which changes nothing.
+ */
+bool pfq_map_admit(const struct pfq_map *map, const struct pfq_map_request *r, u64 now,
+		   u64 at_once);
+
+/* An entry has a note beside its value, which starts as 0 and which applications do not see. */
+struct pfq_map_held {
+	u64 value;
+	u32 note;
+	u32 cell;
+};
+
+/* Locks the key's entry, which it makes if need be. Releasing stores it, with a value not 0. */
+struct pfq_map_held pfq_map_hold(const struct pfq_map *map, const struct pfq_map_request *r,
+				 u64 now);
+void pfq_map_release(const struct pfq_map *map, const struct pfq_map_request *r,
+		     const struct pfq_map_held *held, u64 now);
 
 /* For a key in the application's form. Returns the request's result. */
 u64 pfq_map_update_key(const struct pfq_map *map, const struct pfq_map_key *key,

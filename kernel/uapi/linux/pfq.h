@@ -41,6 +41,9 @@
  * fill that the exchange returned. Writers cannot sleep, so this is brief. The
  * records run up to the fill, or up to @end if the fill exceeds the half.
  *
+ * When the socket closes, what is in the kernel's half counts as abandoned in the groups
+ * that put it there. So do the last @unread bytes of the reader's half.
+ *
  * poll() reports the socket readable while @head has a fill or @notices is not
  * zero. A reader that breaks these rules garbles its own packets and no more.
  *
@@ -118,6 +121,8 @@ struct pfq_rx_control {
 	char gone[16];
 	__aligned_u64 reserved[12];
 	struct pfq_rx_half half[2];
+	__aligned_u64 unread;		/* the reader may keep this up to date */
+	__aligned_u64 reading;		/* it sets this at its first read, and so does poll() */
 };
 
 #define PFQ_PACKET_OUTGOING	0x1	/* sent by this host */
@@ -293,17 +298,26 @@ struct pfq_source {
 #define PFQ_JOIN_NEW		0x2	/* fail with EEXIST if the group exists */
 #define PFQ_JOIN_EXISTING	0x4	/* fail with ENOENT if it does not */
 #define PFQ_JOIN_PAUSED		0x8	/* a group that this creates starts paused */
+#define PFQ_JOIN_OBSERVE	0x10	/* get a copy of a running group's packets, and no share */
 
 /*
  * Joins the group, creating it with these settings if it does not exist. If it
  * does, each setting from @policy to @program_len that is not zero must equal
- * the group's. The ioctl returns the group's id.
+ * the group's, although the program may be one that has since been replaced. The
+ * ioctl returns the group's id.
+ *
+ * Members with the same @team and classes count as one for a packet that the program
+ * has not steered, and share such packets by flow. A member gets the index, and so
+ * the flows, of one that has left: if it can, of one with the same @worker.
+ *
+ * A socket that would take a share is refused with EEXIST if its filter is unlike that
+ * of each member that it would share with. So is such a filter, until its first read.
  */
 struct pfq_req_join {
 	struct pfq_request request;
 	__s32 group;		/* or PFQ_GROUP_ANY, for a new one with a free id */
 	__u32 weight;		/* default 1 */
-	__aligned_u64 classes;	/* a mask; default: PFQ_CLASS_DEFAULT alone */
+	__aligned_u64 classes;	/* a mask; default: class 0, or all for an observer */
 	__u32 policy;		/* enum pfq_policy */
 	__u32 direction;	/* enum pfq_direction */
 	__u32 host;		/* enum pfq_host */
@@ -316,6 +330,10 @@ struct pfq_req_join {
 	__aligned_u64 filter;	/* struct sock_filter[filter_len]; only a creator's counts */
 	__u32 filter_len;
 	__u32 flags;		/* PFQ_JOIN_* */
+	__aligned_u64 team;	/* any number; default: none */
+	__aligned_u64 worker;	/* any number that is the same after a restart */
+	__u32 resumer;		/* the id of a socket with which PFQ_JOIN_PAUSED ends, or 0 */
+	__u32 reserved;
 };
 
 /* Once this returns, the group puts nothing more in the socket's queue. */
@@ -352,16 +370,20 @@ struct pfq_req_program {
 	__aligned_u64 program;
 };
 
+#define PFQ_PAUSED_WHILE_OPEN	2	/* until this socket closes */
+
 /* A paused group sees no packets, and takes none from the host. */
 struct pfq_req_pause {
 	struct pfq_request request;
 	__s32 group;
-	__u32 paused;		/* 1, or 0 to resume */
+	__u32 paused;		/* 1, PFQ_PAUSED_WHILE_OPEN, or 0 to resume */
 };
 
 /*
- * Classic BPF without Linux's ancillary loads. It sees the frame as on the wire
- * and returns how much of it to keep.
+ * Classic BPF, which returns how much of a frame to keep. As on a packet socket it
+ * does not see the outer VLAN tag, unless it has no ancillary load and compares the
+ * EtherType with 0x8100. The ancillary loads are those of the protocol, the packet
+ * type, the interface's index and that tag.
  */
 struct pfq_req_filter {
 	struct pfq_request request;
@@ -496,6 +518,12 @@ struct pfq_group_stats {
 	__u32 has_program;
 	__aligned_u64 forwarded;	/* copies, by the program */
 	__aligned_u64 forward_failed;
+
+	/* Of its members past and present, without the observers. */
+	__aligned_u64 queue_full;	/* lost to a full queue */
+	__aligned_u64 abandoned;	/* still unread when a socket closed */
+	__u32 workers;			/* members that take a share */
+	__u32 observers;
 };
 
 #define PFQ_IOC_TYPE			0xD7

@@ -199,8 +199,12 @@ static int set_stamping(struct net_device *dev, struct kernel_hwtstamp_config *c
 #else
 static int control(struct net_device *dev, struct ifreq *request, int command)
 {
-	struct hwtstamp_config config;
+	struct hwtstamp_config config = {
+		.rx_filter = stamping ? HWTSTAMP_FILTER_ALL : HWTSTAMP_FILTER_NONE,
+	};
 
+	if (command == SIOCGHWTSTAMP)
+		return copy_to_user(request->ifr_data, &config, sizeof(config)) ? -EFAULT : 0;
 	if (command != SIOCSHWTSTAMP)
 		return -EOPNOTSUPP;
 	if (copy_from_user(&config, request->ifr_data, sizeof(config)))

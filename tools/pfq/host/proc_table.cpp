@@ -6,7 +6,12 @@
 
 std::vector<Row> proc_table(const std::string &name)
 {
-	std::ifstream lines("/proc/thread-self/net/pfq/" + name);
+	return read_table("/proc/thread-self/net/pfq/" + name);
+}
+
+std::vector<Row> read_table(const std::string &path)
+{
+	std::ifstream lines(path);
 	std::vector<Row> rows;
 	std::string heading;
 

@@ -15,3 +15,6 @@ inline std::string device_of(const std::string &source)
 {
 	return source.substr(0, source.find('/'));
 }
+
+// Any other file of columns under a heading line.
+std::vector<Row> read_table(const std::string &path);

@@ -58,6 +58,8 @@ void print_json(std::ostream &out, const Sample &sample, json::array rows, bool 
 	for (std::size_t i = 0; i < rows.size(); i++)
 		rows[i].as_object()["page_size"] = sample.threads[i].kernel.page_size;
 	line["final"] = final;
+	if (final)
+		line["unwritten"] = sample.unwritten;
 	line["milliseconds"] = std::llround(sample.seconds * 1000);
 	line["path"] = paths_in_use(sample.group);
 	line["group"] = json::object{ { "id", sample.group_id },
@@ -67,7 +69,9 @@ void print_json(std::ostream &out, const Sample &sample, json::array rows, bool 
 				      { "steered", sample.group.steered },
 				      { "to_host", sample.group.to_host },
 				      { "forwarded", sample.group.forwarded },
-				      { "forward_failed", sample.group.forward_failed } };
+				      { "forward_failed", sample.group.forward_failed },
+				      { "queue_full", sample.group.queue_full },
+				      { "abandoned", sample.group.abandoned } };
 	line["sockets"] = std::move(rows);
 	out << line << std::endl;
 }
@@ -156,4 +160,7 @@ void print_totals(std::ostream &out, bool json, const Sample &end)
 	if (end.group.forwarded + end.group.forward_failed != 0)
 		out << end.group.forwarded << " forwarded, and " << end.group.forward_failed
 		    << " failed to be\n";
+	if (end.unwritten != 0)
+		out << end.unwritten << " packets were read but not written\n";
+	out.flush();
 }

@@ -19,6 +19,7 @@ struct Sample {
 	int group_id = 0;
 	pfq_group_stats group{};
 	std::vector<Thread> threads;
+	std::uint64_t unwritten = 0; // at the end: read, but not in the file
 };
 
 // Those of "tap", "driver" and "xdp", joined by commas; or "none".

@@ -54,7 +54,7 @@ json::object group_from(const Row &row)
 		group[flag] = number(row, flag) != 0;
 	copy_numbers(group, row,
 		     { "seen", "dropped", "unclaimed", "steered", "to_host", "stray_fragments",
-		       "forwarded", "forward_failed" });
+		       "forwarded", "forward_failed", "queue_full", "abandoned" });
 	group["program"] = nullptr;
 	group["counters"] = json::object();
 	group["maps"] = json::array();
@@ -70,6 +70,7 @@ json::object socket_from(const Row &row)
 			     { "pid", number(row, "pid") },
 			     { "command", command_of(cell(row, "pid")) },
 			     { "groups", json::array() },
+			     { "worker", nullptr },
 			     { "egress", nullptr } };
 
 	if (egress != ":none")
@@ -92,7 +93,10 @@ json::object member_from(const Row &row)
 			classes.emplace_back(n);
 	return { { "socket", number(row, "socket") },
 		 { "weight", number(row, "weight") },
-		 { "classes", classes } };
+		 { "classes", classes },
+		 { "index",
+		   cell(row, "index") == "-1" ? json::value() : json::value(number(row, "index")) },
+		 { "observer", number(row, "observer") != 0 } };
 }
 
 using ById = std::map<std::uint64_t, json::object>;
@@ -111,6 +115,16 @@ void append(ById &objects, std::uint64_t id, const char *list, json::value item)
 {
 	if (objects.contains(id))
 		objects[id][list].as_array().push_back(std::move(item));
+}
+
+// A worker that restarts gets its member index back, so this name outlasts its socket.
+void name_worker(ById &sockets, const Row &member)
+{
+	const auto socket = sockets.find(number(member, "socket"));
+
+	if (socket != sockets.end() && socket->second["worker"].is_null() &&
+	    cell(member, "index") != "-1")
+		socket->second["worker"] = cell(member, "group") + "/" + cell(member, "index");
 }
 
 void add_maps(json::array &maps, const pfq::socket &socket, int group, std::size_t largest)
@@ -152,6 +166,7 @@ json::object take_snapshot()
 	for (const Row &row : proc_table("members")) {
 		append(groups, number(row, "group"), "members", member_from(row));
 		append(sockets, number(row, "socket"), "groups", number(row, "group"));
+		name_worker(sockets, row);
 	}
 	return { { "module", version.empty() ? json::value() : json::value(version) },
 		 { "huge_pages", { { "total", pages.total }, { "free", pages.free } } },

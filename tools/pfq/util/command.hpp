@@ -16,6 +16,9 @@ namespace po = boost::program_options;
 
 using Arguments = std::vector<std::string>;
 
+// Of every command that makes a group.
+inline constexpr const char *default_program = "inner steer_flow";
+
 // Ends the command with status 2.
 using UsageError = po::error;
 

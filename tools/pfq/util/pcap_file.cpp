@@ -5,6 +5,10 @@
 #include <climits>
 #include <system_error>
 
+extern "C" {
+#include "lib/filter.h"
+}
+
 namespace {
 
 constexpr std::uint64_t ns_per_s = 1'000'000'000;
@@ -68,6 +72,13 @@ PcapWriter::PcapWriter(const std::string &path, std::uint32_t snaplen) : path_(p
 	flush();
 }
 
+PcapWriter::PcapWriter(std::string name, FILE *stream, std::uint32_t snaplen)
+	: path_(std::move(name)), dumper_(pcap_dump_fopen(dead_handle(snaplen).get(), stream))
+{
+	if (!dumper_)
+		throw std::runtime_error("cannot write " + path_);
+}
+
 void PcapWriter::write(const FileFrame &frame)
 {
 	const pcap_pkthdr header{
@@ -92,7 +103,8 @@ PcapFilter::PcapFilter(const std::string &expression)
 	const auto handle = dead_handle(INT_MAX);
 	bpf_program program{};
 
-	if (pcap_compile(handle.get(), &program, expression.c_str(), 1, PCAP_NETMASK_UNKNOWN) != 0)
+	if (pfq_filter_compile(handle.get(), &program, expression.c_str(), 1,
+			       PCAP_NETMASK_UNKNOWN) != 0)
 		throw std::runtime_error("the filter '" + expression +
 					 "' does not compile: " + pcap_geterr(handle.get()));
 	insns_.assign(program.bf_insns, program.bf_insns + program.bf_len);

@@ -44,6 +44,9 @@ class PcapWriter {
 public:
 	PcapWriter(const std::string &path, std::uint32_t snaplen);
 
+	// Takes over the stream, and only buffers the file's header.
+	PcapWriter(std::string name, FILE *stream, std::uint32_t snaplen);
+
 	void write(const FileFrame &frame);
 
 	// Throws if anything written so far did not reach the file.
@@ -54,6 +57,7 @@ private:
 	std::unique_ptr<pcap_dumper_t, PcapCloser> dumper_;
 };
 
+// It matches what the expression would on a live device.
 class PcapFilter {
 public:
 	explicit PcapFilter(const std::string &expression);

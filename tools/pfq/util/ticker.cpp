@@ -48,6 +48,17 @@ Ticker::Event Ticker::wait()
 	}
 }
 
+bool Ticker::insists(std::chrono::milliseconds patience)
+{
+	const std::chrono::nanoseconds left = patience;
+	const timespec timeout{ left.count() / std::nano::den, left.count() % std::nano::den };
+	sigset_t signals{};
+
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	return sigtimedwait(&signals, nullptr, &timeout) > 0;
+}
+
 void Ticker::nudge()
 {
 	kill(getpid(), nudge_signal);

@@ -20,6 +20,9 @@ public:
 	Event wait();
 	[[nodiscard]] Seconds elapsed() const { return Clock::now() - start_; }
 
+	// After the end: waits that long for another SIGINT or SIGTERM, and says whether one came.
+	static bool insists(std::chrono::milliseconds patience);
+
 	// From any thread.
 	static void nudge();
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A pcap filter expression, compiled by libpcap as it would be for an Ethernet file. */
-#include <pcap/pcap.h>
-
+/* A pcap filter expression, as a datum. */
+#include "../filter.h"
 #include "data.h"
 
 /* libpcap's optimiser takes more than linear time. */
@@ -15,7 +14,8 @@ static int compile(const char *expression, struct bpf_insn *insns, char cause[PC
 	struct bpf_program program;
 	int count = -1;
 
-	if (handle && pcap_compile(handle, &program, expression, 1, PCAP_NETMASK_UNKNOWN) == 0) {
+	if (handle &&
+	    pfq_filter_compile(handle, &program, expression, 1, PCAP_NETMASK_UNKNOWN) == 0) {
 		count = (int)program.bf_len;
 		if (count <= PFQ_MAX_FILTER_INSNS)
 			memcpy(insns, program.bf_insns, program.bf_len * sizeof(*insns));

@@ -196,8 +196,8 @@ static uint16_t generate_state(struct generator *g, const struct pfq_node *node,
 					      no,
 					      0,
 					      { PFQ_LESS | PFQ_EQUAL, (uint32_t)first->number } });
-		return emit_with_number(g, node, PFQ_OP_add_number,
-					pfq_data_own_map(&g->data, node), 1, yes);
+		return emit_step(g, node, PFQ_OP_count_flow, pfq_data_own_map(&g->data, node), 0,
+				 yes);
 	case FORM_dedup:
 		return emit(
 			g, node,
@@ -309,7 +309,7 @@ static uint16_t generate_form(struct generator *g, const struct pfq_node *node, 
 	case FORM_not_:
 		return generate(g, arg[0], no, yes);
 	case FORM_drop:
-		return no;
+		return emit_step(g, node, PFQ_OP_withhold, 0, 0, no);
 	case FORM_when:
 		return generate(g, arg[0], generate(g, arg[1], yes, no), yes);
 	case FORM_unless:

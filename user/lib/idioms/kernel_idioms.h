@@ -26,6 +26,7 @@ typedef __u64 atomic64_t;
 #define U64_MAX 0xffffffffffffffffULL
 #define BIT_ULL(n) (1ULL << (n))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define __maybe_unused __attribute__((unused))
 #define __cold __attribute__((cold))
 #define __percpu
@@ -49,6 +50,7 @@ typedef __u64 atomic64_t;
 	__atomic_fetch_add(address, value, __ATOMIC_RELEASE)
 #define data_race(expression) (expression)
 #define rcu_dereference(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define rcu_access_pointer READ_ONCE
 #define this_cpu_ptr(address) (address)
 #define this_cpu_inc(place) __atomic_fetch_add(&(place), 1, __ATOMIC_RELAXED)
 #define test_and_set_bit_lock(bit, word) \

@@ -1,12 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <poll.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <deque>
 #include <iostream>
+#include <random>
 
 #include "cmd/capture/capture_worker.hpp"
 #include "cmd/commands.hpp"
+#include "host/machine.hpp"
+#include "host/nic.hpp"
+#include "host/proc_table.hpp"
+#include "util/text.hpp"
 #include "util/ticker.hpp"
+
+extern "C" {
+#include "lib/spare_memory.h"
+}
 
 namespace {
 
@@ -29,8 +40,9 @@ po::options_description described()
 	options.add_options()
 		("interface,i", po::value<Arguments>()->value_name("DEV"),
 		 "a device, one hardware queue (eth0/3) or 'any'; may be repeated")
-		("program,p", takes("PROGRAM"), "pfq-lang, or @FILE (default: steer_flow with several threads)")
+		("program,p", takes("PROGRAM"), "pfq-lang, or @FILE (default: inner steer_flow)")
 		("group,g", takes("ID"), "create or join this shared group, 0-65535")
+		("observe", "get a copy of that running group's packets, and take no share")
 		("threads,t", takes("N"), "reader threads, each with a socket (default 1)")
 		("write,w", takes("FILE"), "write pcap there, or to standard output for '-'")
 		("duration,d", takes("SECONDS"), "stop after this long (default: on SIGINT or SIGTERM)")
@@ -41,7 +53,7 @@ po::options_description described()
 		("direction", takes("WHICH"), "in, out or both (default in)")
 		("timestamps", takes("MODE"), "none, batch, spread, packet or adapter (default: packet with -w, else batch)")
 		("queue-size", takes("BYTES"), "of each socket, 64K to 2G (default 8M)")
-		("class", takes("LIST"), "join these classes (default 0)")
+		("class", takes("LIST"), "join these classes (default 0; all with --observe)")
 		("weight", takes("N"), "of each socket, 1-255 (default 1)")
 		("key", takes("N"), "of the steering hash (default: random)")
 		("exclusive", "keep all traffic from the host, but for what the program gives it")
@@ -78,6 +90,7 @@ pfq::open_options open_options(const Options &options)
 
 pfq::join_options join_options(const Options &options)
 {
+	std::random_device random;
 	pfq::join_options join{
 		.sources = options.list("interface"),
 		.key = options.number("key", 1, UINT64_MAX, 0),
@@ -96,6 +109,8 @@ pfq::join_options join_options(const Options &options)
 		.promiscuous = !options.has("no-promisc"),
 		.weight =
 			static_cast<std::uint32_t>(options.number("weight", 1, PFQ_MAX_WEIGHT, 1)),
+		.flags = options.has("observe") ? PFQ_JOIN_OBSERVE : 0U,
+		.team = std::uniform_int_distribution<std::uint64_t>(1)(random),
 	};
 
 	for (const unsigned class_id : options.numbers("class", PFQ_CLASSES - 1))
@@ -111,6 +126,8 @@ Settings settings_from(const Options &options)
 {
 	if (!options.has("interface") && !options.has("group"))
 		throw UsageError("name a device with -i, or a running group with -g");
+	if (options.has("observe") && !options.has("group"))
+		throw UsageError("name the group to observe with -g");
 	return {
 		.open = open_options(options),
 		.join = join_options(options),
@@ -126,6 +143,25 @@ Settings settings_from(const Options &options)
 	};
 }
 
+// Each queue is checked when it is made, but by then the others have taken what there was.
+void check_memory(const Settings &settings)
+{
+	const std::uint64_t each =
+		settings.open.queue_size != 0 ? settings.open.queue_size : PFQ_DEFAULT_QUEUE_SIZE;
+	const std::uint64_t queues = settings.threads * each;
+	const std::uint64_t huge = std::min(queues, huge_pages().free * huge_page_size);
+	const std::uint64_t needed =
+		queues - huge + (settings.file.empty() ? 0 : queues + Merger::budget);
+	const std::uint64_t spare = pfq_memory_to_spare();
+
+	if (needed > spare)
+		throw std::runtime_error(
+			"the queues and buffers of " + std::to_string(settings.threads) +
+			" threads need " + std::to_string(needed >> 20) +
+			" MiB of memory, and the host can spare " + std::to_string(spare >> 20) +
+			"; lower --threads or --queue-size");
+}
+
 class Capture {
 public:
 	explicit Capture(Settings settings) : settings_(std::move(settings)) {}
@@ -136,6 +172,8 @@ private:
 	void open();
 	void join();
 	bool group_exists();
+	void report_links();
+	[[nodiscard]] bool can_report(std::chrono::milliseconds patience) const;
 	bool report_until_the_end();
 	Sample finish();
 	Sample sample();
@@ -148,10 +186,11 @@ private:
 	}
 
 	Settings settings_;
-	SharedFile file_;
+	std::optional<Merger> file_;
 	std::deque<Worker> workers_;
 	int group_ = pfq::any_group;
 	std::uint32_t paths_ = 0; // all that have been in use
+	std::map<std::string, std::string> link_troubles_; // by device, as last reported
 	Ticker ticker_;
 };
 
@@ -159,6 +198,7 @@ void Capture::open()
 {
 	const auto &cpus = settings_.cpus;
 
+	check_memory(settings_);
 	for (unsigned i = 0; i < settings_.threads; i++)
 		workers_.emplace_back(settings_.open, cpus.empty() ?
 							      std::nullopt :
@@ -186,12 +226,16 @@ void Capture::join()
 	pfq::join_options options = settings_.join;
 
 	if (!group_exists()) {
+		if ((options.flags & PFQ_JOIN_OBSERVE) != 0)
+			throw std::runtime_error("there is no group " +
+						 std::to_string(settings_.group) + " to observe");
 		if (options.sources.empty())
 			throw std::runtime_error("there is no group " +
 						 std::to_string(settings_.group) +
 						 "; name a device with -i to create it");
-		if (options.program.empty() && settings_.threads > 1)
-			options.program = "steer_flow";
+		// A lone socket that nobody can join has nothing to share.
+		if (options.program.empty() && (settings_.threads > 1 || !own_group()))
+			options.program = default_program;
 	}
 	if (own_group())
 		options.sources.clear();
@@ -214,19 +258,57 @@ Sample Capture::sample()
 	return now;
 }
 
+void Capture::report_links()
+{
+	for (const Row &row : proc_table("sources")) {
+		const std::string device = row.at("source").substr(0, row.at("source").find('/'));
+		const auto link = row.at("group") == std::to_string(group_) ? find_link(device) :
+									      std::nullopt;
+
+		if (!link)
+			continue;
+
+		const std::string trouble =
+			!link->up ? " is down, so nothing can arrive; try 'ip link set " +
+					    shell_word(device) + " up'" :
+			!link->carrier ? " has no carrier, so nothing can arrive" :
+					 "";
+
+		if (std::exchange(link_troubles_[device], trouble) != trouble)
+			std::cerr << "pfq: " +
+					     printable(device +
+						       (trouble.empty() ? " is up" : trouble)) +
+					     '\n';
+	}
+}
+
+// A report must not keep this thread from the signals and the clock.
+bool Capture::can_report(std::chrono::milliseconds patience) const
+{
+	pollfd place{ .fd = settings_.file == "-" ? STDERR_FILENO : STDOUT_FILENO,
+		      .events = POLLOUT };
+
+	return poll(&place, 1, static_cast<int>(patience.count())) != 0;
+}
+
 // Returns false if the capture ended because there is no device left.
 bool Capture::report_until_the_end()
 {
 	Sample before{ .threads = std::vector<Sample::Thread>(workers_.size()) };
 
-	while (std::ranges::none_of(workers_, &Worker::failed) && out()) {
+	while (std::ranges::none_of(workers_, &Worker::failed) && !(file_ && file_->failed()) &&
+	       out()) {
 		const Ticker::Event event = ticker_.wait();
 
 		if (event == Ticker::Event::end)
 			break;
 		if (event == Ticker::Event::second) {
+			if (!can_report(std::chrono::milliseconds(0)))
+				continue;
+
 			const Sample now = sample();
 
+			report_links();
 			print_rates(out(), settings_.json, before, now);
 			before = now;
 		} else if (first().group_stats(group_).devices == 0) {
@@ -248,10 +330,16 @@ Sample Capture::finish()
 
 	for (Worker &worker : workers_)
 		worker.socket().leave(group_);
+	for (Worker &worker : workers_)
+		worker.stop();
+	if (file_)
+		file_->finish();
 	for (std::size_t i = 0; i < workers_.size(); i++) {
 		workers_[i].finish();
 		end.threads[i] = workers_[i].sample();
+		end.unwritten += file_ ? end.threads[i].packets : 0;
 	}
+	end.unwritten -= file_ ? file_->written() : 0;
 	return end;
 }
 
@@ -261,17 +349,28 @@ int Capture::run()
 	join();
 	// Only now, so that a capture that is refused does not empty an existing file.
 	if (!settings_.file.empty())
-		file_.writer.emplace(settings_.file, settings_.open.snaplen);
+		file_.emplace(settings_.file, settings_.open.snaplen, settings_.threads);
 
 	ticker_.start(settings_.duration);
-	for (Worker &worker : workers_)
-		worker.start(file_, &worker == &workers_.front());
+	for (unsigned i = 0; i < workers_.size(); i++)
+		workers_[i].start(i, file_ ? &*file_ : nullptr);
+	report_links();
 	std::cerr << "pfq: capturing in group " + std::to_string(group_) + " on the " +
 			     paths_in_use(sample().group) + " path\n";
 
 	const bool devices_remain = report_until_the_end();
+	const Sample end = finish();
 
-	print_totals(out(), settings_.json, finish());
+	if (!can_report(std::chrono::seconds(3)))
+		return 1;
+	print_totals(out(), settings_.json, end);
+	if (file_ && file_->left_out() != 0)
+		std::cerr << "pfq: " + std::to_string(file_->left_out()) +
+				     " messages of netlink, CAN or the like have no Ethernet form "
+				     "and were not "
+				     "written; 'pfq exec -- tcpdump -i any' writes them\n";
+	if (file_)
+		file_->throw_failure();
 	return devices_remain ? 0 : 1;
 }
 

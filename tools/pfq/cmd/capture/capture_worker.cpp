@@ -42,31 +42,48 @@ Worker::Worker(const pfq::open_options &options, std::optional<unsigned> cpu)
 {
 }
 
-void Worker::start(SharedFile &file, bool reports_devices)
+Worker::~Worker()
 {
-	thread_ = std::thread([this, &file, reports_devices] {
+	stop();
+	if (thread_.joinable())
+		thread_.join();
+}
+
+void Worker::start(unsigned number, Merger *file)
+{
+	thread_ = std::thread([this, number, file] {
 		try {
 			pin_to(cpu_);
-			run(file, reports_devices);
+			run(number, file);
 		} catch (...) {
 			failure_ = std::current_exception();
 			failed_ = true;
 			Ticker::nudge();
 		}
+		if (file != nullptr)
+			file->close(number);
 	});
 }
 
-void Worker::run(SharedFile &file, bool reports_devices)
+void Worker::run(unsigned number, Merger *file)
 {
+	const auto timeout = file != nullptr ? file->period() : pfq::forever;
+
 	for (bool last = false; !last;) {
 		last = stopping_;
 		try {
-			consume(socket_.read(last ? std::chrono::milliseconds(0) : pfq::forever),
-				file);
+			const auto asked = file != nullptr ? Merger::Clock::now() :
+							     Merger::Clock::time_point();
+			const pfq::batch batch =
+				socket_.read(last ? std::chrono::milliseconds(0) : timeout);
+
+			count(batch);
+			if (file != nullptr && !(batch.empty() && stopping_))
+				file->add(number, batch, asked);
 		} catch (const pfq::error &error) {
 			if (error.code() != std::errc::no_such_device)
 				throw;
-			if (reports_devices) {
+			if (number == 0) {
 				std::cerr << std::string("pfq: ") + error.what() + '\n';
 				Ticker::nudge();
 			}
@@ -77,36 +94,25 @@ void Worker::run(SharedFile &file, bool reports_devices)
 	}
 }
 
-void Worker::consume(const pfq::batch &batch, SharedFile &file)
+void Worker::count(const pfq::batch &batch)
 {
 	std::uint64_t bytes = 0;
 
 	for (const pfq::packet packet : batch)
 		bytes += packet.wire_size();
-	if (file.writer) {
-		const std::scoped_lock guard(file.lock);
-
-		for (const pfq::packet packet : batch)
-			file.writer->write(
-				{ packet, packet.header().len, packet.header().time_ns });
-		file.writer->flush();
-	}
 	packets_ += batch.size();
 	bytes_ += bytes;
 }
 
 void Worker::stop()
 {
-	if (!thread_.joinable())
-		return;
 	stopping_ = true;
 	socket_.wake();
-	thread_.join();
 }
 
 void Worker::finish()
 {
-	stop();
+	thread_.join();
 	if (failure_)
 		std::rethrow_exception(failure_);
 }

@@ -4,18 +4,11 @@
 #include <atomic>
 #include <csignal>
 #include <exception>
-#include <mutex>
 #include <optional>
 #include <thread>
 
+#include "cmd/capture/merger.hpp"
 #include "model/capture_report.hpp"
-#include "util/pcap_file.hpp"
-
-// The one file that all workers write, a batch at a time.
-struct SharedFile {
-	std::mutex lock;
-	std::optional<PcapWriter> writer;
-};
 
 // A socket and the thread that reads it.
 class Worker {
@@ -24,24 +17,27 @@ public:
 	Worker(const pfq::open_options &options, std::optional<unsigned> cpu);
 	Worker(const Worker &) = delete;
 	Worker &operator=(const Worker &) = delete;
-	~Worker() { stop(); }
+	~Worker();
 
 	pfq::socket &socket() { return socket_; }
 
-	void start(SharedFile &file, bool reports_devices);
+	// Worker 0 reports the devices that go. @file may be null.
+	void start(unsigned number, Merger *file);
 	[[nodiscard]] bool failed() const { return failed_; }
 	[[nodiscard]] Sample::Thread sample() const
 	{
 		return { packets_, bytes_, socket_.stats() };
 	}
 
-	// Reads what is left in the queue, then throws whatever went wrong in the thread.
+	// Has it read what is left in the queue, and end.
+	void stop();
+
+	// Waits for that, then throws whatever went wrong in the thread.
 	void finish();
 
 private:
-	void run(SharedFile &file, bool reports_devices);
-	void consume(const pfq::batch &batch, SharedFile &file);
-	void stop();
+	void run(unsigned number, Merger *file);
+	void count(const pfq::batch &batch);
 
 	std::optional<unsigned> cpu_;
 	pfq::socket socket_;

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // Child processes that run one command. Each has a process group of its own, so that a terminal's
-// signals reach it only when they are passed on.
+// signals reach it only when they are passed on. A daemon that a copy leaves behind stands for it.
 #pragma once
 
+#include <chrono>
 #include <csignal>
-#include <map>
+#include <set>
 
 #include "util/command.hpp"
 
@@ -13,30 +14,62 @@ std::vector<char *> argv_of(Arguments &words);
 
 class Copies {
 public:
-	Copies() = default;
+	using Clock = std::chrono::steady_clock;
+
+	// In the words, {} becomes a copy's number. Each starts with @mask as its signal mask.
+	Copies(Arguments words, unsigned count, bool restarts, const sigset_t &mask);
 	Copies(const Copies &) = delete;
 	Copies &operator=(const Copies &) = delete;
 
 	// Terminates those that still run, and waits for them.
 	~Copies();
 
-	// In the words, {} becomes the number. The copy starts with @mask as its signal mask.
-	void start(Arguments words, unsigned number, const sigset_t &mask);
+	// Starts those whose time has come.
+	void start_due();
 	void signal(int signal, bool with_children) const;
 
-	// Collects those that have ended.
-	void reap();
+	// From now on, none is restarted.
+	void stop();
 
-	[[nodiscard]] std::size_t running() const { return numbers_.size(); }
+	// Collects those that have ended, and returns a line for each, such as "copy 2 ended with
+	// status 1".
+	std::vector<std::string> reap();
 
-	// Of the first that failed, as a shell would give it, or 0.
+	// Returns how many have been members of a group since they started, or have ended.
+	std::size_t count_settled();
+
+	// Whether there is a copy that runs or will be restarted.
+	[[nodiscard]] bool any_remains() const;
+
+	// If only daemons run, it forgets them and returns true.
+	bool release_daemons();
+
+	// Of the first that failed and was not restarted, as a shell would give it, or 0.
 	[[nodiscard]] int status() const { return status_; }
 
-	// Such as "copy 2 ended with status 1", of the latest to end.
-	[[nodiscard]] const std::string &last_end() const { return last_end_; }
-
 private:
-	std::map<pid_t, unsigned> numbers_;
+	enum class State { due, child, daemon, ended };
+
+	struct Copy {
+		unsigned number;
+		std::string name; // by which its group knows it again
+		State state = State::due;
+		pid_t pid = 0;
+		bool joined = false;
+		unsigned runs = 0;
+		Clock::time_point time; // when it started, or is to
+		std::chrono::milliseconds delay{};
+	};
+
+	void start(Copy &copy);
+	std::string end(Copy &copy, int how);
+	Copy *daemon_that_ended();
+	[[nodiscard]] std::set<pid_t> adopted() const;
+	[[nodiscard]] std::size_t count(State state) const;
+
+	Arguments words_;
+	bool restarts_;
+	sigset_t mask_;
+	std::vector<Copy> copies_;
 	int status_ = 0;
-	std::string last_end_;
 };

@@ -1,51 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // pfq exec: the environment for libpcap-pfq, and a common start and stop for several copies.
-#include <dlfcn.h>
-#include <link.h>
 #include <pfq/pfq.hpp>
 #include <unistd.h>
 
 #include <filesystem>
 #include <iostream>
 #include <random>
-#include <set>
 
 #include "cmd/commands.hpp"
 #include "cmd/exec/copies.hpp"
-#include "host/proc_table.hpp"
+#include "cmd/exec/preload.hpp"
+
+extern "C" {
+#include "lib/group.h"
+}
 
 using namespace std::chrono_literals;
 
 namespace {
 
-constexpr const char *layer = "libpcap-pfq.so.1";
 constexpr std::size_t longest_variable = 100'000; // Linux refuses one of 128 KiB
 constexpr auto patience = 10s;
-
-void set_variable(const char *name, const std::string &value)
-{
-	if (setenv(name, value.c_str(), 1) != 0)
-		throw std::bad_alloc();
-}
-
-// The loader finds it as it would one of this program's own libraries.
-void preload_layer()
-{
-	void *library = dlopen(layer, RTLD_NOW | RTLD_LOCAL);
-	const char *others = getenv("LD_PRELOAD");
-	link_map *found = nullptr;
-
-	if (library == nullptr || dlinfo(library, RTLD_DI_LINKMAP, &found) != 0)
-		throw std::runtime_error(std::string("cannot load the pcap layer: ") + dlerror());
-
-	const std::string path = std::filesystem::absolute(found->l_name);
-
-	if (path.find_first_of(" :") != std::string::npos)
-		throw std::runtime_error("cannot preload " + path +
-					 ": LD_PRELOAD cannot hold a space or a colon; move it");
-	set_variable("LD_PRELOAD", others != nullptr ? std::string(others) + ":" + path : path);
-	set_variable("PCAP_DRIVER", "pfq");
-}
 
 void pass_program(const std::string &argument)
 {
@@ -79,48 +54,40 @@ int free_group(const pfq::socket &socket)
 	throw std::runtime_error("no group id is free; choose one with -g");
 }
 
-std::size_t processes_in(int group)
+sigset_t awaited_signals()
 {
-	std::set<std::string> sockets;
-	std::set<std::string> pids;
+	sigset_t awaited{};
 
-	for (const Row &member : proc_table("members"))
-		if (member.at("group") == std::to_string(group))
-			sockets.insert(member.at("socket"));
-	for (const Row &socket : proc_table("sockets"))
-		if (sockets.contains(socket.at("socket")))
-			pids.insert(socket.at("pid"));
-	return pids.size();
+	for (const int signal :
+	     { SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGCHLD })
+		sigaddset(&awaited, signal);
+	return awaited;
+}
+
+// Returns the mask as it was.
+sigset_t block(const sigset_t &signals)
+{
+	sigset_t before{};
+
+	sigprocmask(SIG_BLOCK, &signals, &before);
+	std::signal(SIGCHLD, SIG_DFL); // if it is ignored, children end unseen
+	return before;
 }
 
 // A group that the copies make is paused until all have joined, and again before any leaves, so
-// that no flow starts in one and ends in another.
-class Team {
+// that no flow starts in one and ends in another. Both pauses end with this process at the latest.
+class Supervisor {
 public:
-	Team(std::optional<int> group, unsigned size)
-		: group_(group ? *group : free_group(manager_)), size_(size),
-		  gated_(!exists(manager_, group_))
-	{
-		if (!gated_ && manager_.group_stats(group_).paused != 0)
-			throw std::runtime_error(
-				"group " + std::to_string(group_) +
-				" is paused; end its members or choose another id");
-	}
-	Team(const Team &) = delete;
-	Team &operator=(const Team &) = delete;
+	Supervisor(const Arguments &command, std::optional<int> group, unsigned size,
+		   bool restarts);
 
-	// Others may have joined, or a copy may have left a daemon behind.
-	~Team()
-	{
-		if (gated_)
-			open_gate();
-	}
-
-	int run(const Arguments &command);
+	int run();
 
 private:
-	bool open_gate() noexcept;
+	bool open_gate();
+	void reap();
 	void check_start();
+	void check_stop();
 	void pass_on(const siginfo_t &signal);
 
 	pfq::socket manager_{ { .flags = PFQ_OPEN_NO_QUEUE } };
@@ -128,12 +95,29 @@ private:
 	unsigned size_;
 	bool gated_;
 	bool started_ = false, stopping_ = false, hinted_ = false;
-	std::chrono::steady_clock::time_point launch_ = std::chrono::steady_clock::now();
+	Copies::Clock::time_point since_ = Copies::Clock::now(); // of the launch, or of the stop
+	sigset_t awaited_ = awaited_signals();
+	BypassWatch bypass_;
 	Copies copies_;
 };
 
+Supervisor::Supervisor(const Arguments &command, std::optional<int> group, unsigned size,
+		       bool restarts)
+	: group_(group ? *group : free_group(manager_)), size_(size),
+	  gated_(!exists(manager_, group_)), copies_(command, size, restarts, block(awaited_))
+{
+	if (!gated_ && manager_.group_stats(group_).paused != 0)
+		throw std::runtime_error("group " + std::to_string(group_) +
+					 " is paused; end its members or choose another id");
+	set_variable("PFQ_GROUP", std::to_string(group_));
+	if (gated_) {
+		set_variable("PFQ_EXEC_GROUP", std::to_string(group_));
+		set_variable("PFQ_EXEC_SOCKET", std::to_string(manager_.stats().id));
+	}
+}
+
 // Fails if the group has ended, as it does when its only member reopens a handle.
-bool Team::open_gate() noexcept
+bool Supervisor::open_gate()
 {
 	const pfq_join_opts existing{ .size = sizeof(existing), .flags = PFQ_JOIN_EXISTING };
 
@@ -141,70 +125,81 @@ bool Team::open_gate() noexcept
 	return pfq_resume(manager_.get(), group_) == 0;
 }
 
-void Team::check_start()
+void Supervisor::reap()
 {
-	if (gated_ && copies_.running() < size_)
-		throw std::runtime_error(copies_.last_end() + " before all had joined the group");
+	for (const std::string &news : copies_.reap()) {
+		if (gated_ && !started_ && !stopping_)
+			throw std::runtime_error(news.substr(0, news.find(';')) +
+						 " before all had joined the group");
+		if (!stopping_ || !news.ends_with("status 0"))
+			std::cerr << "pfq: " + news + "\n";
+	}
+}
 
-	const std::size_t joined = gated_ ? processes_in(group_) : size_;
+void Supervisor::check_start()
+{
+	const std::size_t joined = copies_.count_settled();
 
-	if (joined >= size_ && (!gated_ || open_gate())) {
+	if (joined < size_)
+		if (const auto finding = bypass_.look(getpid()))
+			throw std::runtime_error(finding->cause);
+	if (started_ || !copies_.any_remains())
+		return;
+	if (joined == size_ && (!gated_ || open_gate())) {
 		started_ = true;
 		std::cerr << "pfq: " + std::to_string(size_) + " capturing in group " +
 				     std::to_string(group_) + "\n";
-	} else if (!hinted_ && std::chrono::steady_clock::now() - launch_ > patience) {
+	} else if (!hinted_ && Copies::Clock::now() - since_ > patience) {
 		hinted_ = true;
-		std::cerr << "pfq: still waiting: " << joined << " of " << size_
-			  << " have joined group " << group_
-			  << ". A program with file capabilities or an AppArmor profile may be "
-			     "ignoring the layer\n";
+		std::cerr << "pfq: still waiting: " + std::to_string(joined) + " of " +
+				     std::to_string(size_) + " have joined group " +
+				     std::to_string(group_) + "\n";
+	}
+}
+
+// A copy may take the signal for something else, and go on.
+void Supervisor::check_stop()
+{
+	if (gated_ && Copies::Clock::now() - since_ > patience) {
+		open_gate();
+		gated_ = false;
 	}
 }
 
 // What a terminal sends is meant for the whole job.
-void Team::pass_on(const siginfo_t &signal)
+void Supervisor::pass_on(const siginfo_t &signal)
 {
 	if (signal.si_signo == SIGINT || signal.si_signo == SIGTERM || signal.si_signo == SIGQUIT) {
 		stopping_ = true;
+		since_ = Copies::Clock::now();
+		copies_.stop();
 		if (gated_ && started_)
-			manager_.pause(group_);
+			pfq_pause_while_open(manager_.get(), group_);
 	}
 	copies_.signal(signal.si_signo, signal.si_code == SI_KERNEL || signal.si_signo == SIGCONT);
 	if (signal.si_signo == SIGTSTP)
 		raise(SIGSTOP);
 }
 
-int Team::run(const Arguments &command)
+// Like the command alone, this returns once only daemons are left.
+int Supervisor::run()
 {
-	constexpr timespec moment{ 0, 10'000'000 };
-	sigset_t awaited;
-	sigset_t before;
+	constexpr timespec moment{ 0, 20'000'000 }, period{ 0, 250'000'000 };
 
-	sigemptyset(&awaited);
-	for (const int signal :
-	     { SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGCHLD })
-		sigaddset(&awaited, signal);
-	sigprocmask(SIG_BLOCK, &awaited, &before);
-	std::signal(SIGCHLD, SIG_DFL); // if it is ignored, children end unseen
-
-	set_variable("PFQ_GROUP", std::to_string(group_));
-	if (gated_) {
-		set_variable("PFQ_EXEC_GROUP", std::to_string(group_));
-		set_variable("PFQ_EXEC_PID", std::to_string(getpid()));
-	}
-	for (unsigned number = 0; number < size_; number++)
-		copies_.start(command, number, before);
-
-	while (copies_.running() != 0) {
+	while (copies_.any_remains()) {
 		siginfo_t signal{};
 
-		if (sigtimedwait(&awaited, &signal, started_ || stopping_ ? nullptr : &moment) ==
-		    SIGCHLD)
-			copies_.reap();
+		copies_.start_due();
+		if (sigtimedwait(&awaited_, &signal, started_ ? &period : &moment) == SIGCHLD)
+			reap();
 		else if (signal.si_signo != 0)
 			pass_on(signal);
-		if (!started_ && !stopping_)
+		if (stopping_)
+			check_stop();
+		else
 			check_start();
+		if (started_ && !stopping_ && copies_.release_daemons())
+			std::cerr << "pfq: the copies go on as daemons\n";
 	}
 	return copies_.status();
 }
@@ -222,13 +217,17 @@ int exec_command(const Arguments &arguments)
 	described.add_options()(
 		"copies,n", takes("COUNT"),
 		"run this many, with {} in the command replaced by each one's number from 0");
+	described.add_options()("restart", "start a copy again whenever it ends, with {run} "
+					   "replaced by its count of earlier runs");
+	described.add_options()("observe",
+				"get a copy of a running group's packets, and take no share");
 
 	const auto divider = std::ranges::find(arguments, "--");
-	const auto options =
-		Options::parse({ arguments.begin(), divider },
-			       "pfq exec [-g GROUP] [-p PROGRAM] [-n COPIES] -- COMMAND...\n\n"
-			       "Runs a libpcap program so that it captures through PFQ.",
-			       described, {});
+	const auto options = Options::parse(
+		{ arguments.begin(), divider },
+		"pfq exec [-g GROUP] [-p PROGRAM] [-n COPIES] [OPTION]... -- COMMAND...\n\n"
+		"Runs a libpcap program so that it captures through PFQ.",
+		described, {});
 
 	if (!options)
 		return 0;
@@ -236,18 +235,26 @@ int exec_command(const Arguments &arguments)
 		throw UsageError("give the command after --");
 
 	Arguments command(divider + 1, arguments.end());
-	const auto copies = static_cast<unsigned>(options->number("copies", 1, PFQ_MAX_MEMBERS, 0));
+	const auto copies = static_cast<unsigned>(
+		options->number("copies", 1, PFQ_MAX_MEMBERS, options->has("restart") ? 1 : 0));
 	const auto group = options->has("group") ? std::optional(static_cast<int>(options->number(
 							   "group", 0, PFQ_MAX_GROUP_ID, 0))) :
 						   std::nullopt;
+	std::random_device random;
 
+	if (options->has("observe") && !group)
+		throw UsageError("name the group to observe with -g");
+	if (options->has("observe"))
+		set_variable("PFQ_OBSERVE", "1");
 	if (options->has("program"))
 		pass_program(options->text("program"));
-	preload_layer();
+	set_variable("PFQ_EXEC_TEAM", std::to_string(random() | 1));
+	preload_layer(command);
 	if (copies != 0)
-		return Team(group, copies).run(command);
+		return Supervisor(command, group, copies, options->has("restart")).run();
 	if (group)
 		set_variable("PFQ_GROUP", std::to_string(*group));
+	leave_watcher();
 	execvp(command[0].c_str(), argv_of(command).data());
 	throw std::system_error(errno, std::generic_category(), "cannot run " + command[0]);
 }

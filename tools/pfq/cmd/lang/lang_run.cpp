@@ -88,13 +88,18 @@ Run::Run(const Options &options)
 	}
 }
 
-// Maps know one time for a whole batch, and here each packet is to meet them at its own.
+// The engine knows one time for a whole batch. Here each packet is to meet maps at its own, and the
+// fragment cache at nearly that.
 void Run::take(const FileFrame &frame)
 {
+	const std::uint64_t tolerance = group_.maps().empty() ? 100 * PFQ_NS_PER_MS : 0;
+
 	if (frames_.size() == PFQ_BATCH_MAX || bytes_.size() + frame.bytes.size() > batch_bytes ||
-	    (!group_.maps().empty() && frame.time_ns != group_.time()))
+	    frame.time_ns - group_.time() > tolerance) {
 		run_batch();
-	group_.set_time(frame.time_ns);
+		group_.set_time(frame.time_ns);
+		flows_.set_time(frame.time_ns);
+	}
 	bytes_.insert(bytes_.end(), frame.bytes.begin(), frame.bytes.end());
 	frames_.push_back(pfq_flat_frame(bytes_.data() + bytes_.size() - frame.bytes.size(),
 					 frame.bytes.size(), frame.wire_size));

@@ -40,10 +40,7 @@ Attachments read_attachments()
 	Attachments now;
 
 	for (const Row &row : proc_table("sources"))
-		now.sources.emplace(std::stoi(row.at("group")), row.at("source"));
-	for (const Row &row : proc_table("sockets"))
-		if (row.at("egress") == ":gone")
-			now.cut_off.insert(std::stoul(row.at("socket")));
+		now.emplace(std::stoi(row.at("group")), row.at("source"));
 	return now;
 }
 
@@ -155,18 +152,12 @@ void HeldGroup::remember_devices()
 		devices_.try_emplace(name, Device{ if_nametoindex(name.c_str()), "" });
 }
 
+// The module itself takes up the devices that a group sends on.
 void HeldGroup::reattach(const std::string &device)
 {
-	// The old socket leaves first, so that the new one gets its member index and its flows.
-	if (config_.egress.contains(device)) {
-		egress_.erase(device);
-		add_egress(device, config_.egress.at(device));
-	}
 	for (const std::string &source : sources_)
 		if (device_of(source) == device)
 			bind(source);
-	if (config_.destinations.contains(device))
-		manager_.set_program(id_, config_.program);
 }
 
 // A device that leaves the namespace and comes back can keep its index, but not its bindings.
@@ -175,11 +166,8 @@ std::vector<std::string> HeldGroup::watch_devices(const Attachments &now)
 	std::vector<std::string> news;
 
 	for (const std::string &source : sources_)
-		if (!now.sources.contains({ id_, source }) && devices_.contains(device_of(source)))
+		if (!now.contains({ id_, source }) && devices_.contains(device_of(source)))
 			devices_.at(device_of(source)).index = 0;
-	for (const auto &[device, socket] : egress_)
-		if (!now.cut_off.empty() && now.cut_off.contains(socket.stats().id))
-			devices_[device].index = 0;
 	for (auto &[name, known] : devices_) {
 		const unsigned index = if_nametoindex(name.c_str());
 		std::string trouble = index == 0 ? name + " has gone" : "";

@@ -6,10 +6,8 @@
 
 #include "cmd/serve/serve_config.hpp"
 
-struct Attachments {
-	std::set<std::pair<int, std::string>> sources; // with their groups
-	std::set<std::uint64_t> cut_off; // egress sockets whose device has gone
-};
+// The sources that are bound, with their groups.
+using Attachments = std::set<std::pair<int, std::string>>;
 
 Attachments read_attachments();
 
@@ -31,7 +29,7 @@ public:
 	// False also if somebody has loaded another program.
 	[[nodiscard]] bool is_as(const GroupConfig &config) const;
 
-	// Takes up again the devices that have come back, and returns what there is to report.
+	// Takes up again the sources that have come back, and returns what there is to report.
 	std::vector<std::string> watch_devices(const Attachments &now);
 
 private:

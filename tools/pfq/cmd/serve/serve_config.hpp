@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "util/command.hpp"
+
 struct GroupConfig {
 	// What a running group cannot change.
 	struct Fixed {
@@ -28,7 +30,7 @@ struct GroupConfig {
 
 	Fixed fixed;
 	std::vector<std::string> sources;
-	std::string program = "inner steer_flow";
+	std::string program = default_program;
 	std::set<std::string> destinations; // the devices that the program forwards to
 	std::string filter;
 	std::map<std::string, Egress> egress; // by device

@@ -44,10 +44,11 @@ std::vector<Subject> subjects()
 			{ "to_host_total", "Packets that the program gave to the host.", { { "to_host" } } },
 			{ "forwarded_total", "Copies that the program sent on devices.", { { "forwarded" } } },
 			{ "stray_fragments_total", "Fragments whose first was not seen.", { { "stray_fragments" } } },
-			{ "drops_total", "Packets that went to no member, and copies that were not sent.",
-			  { { "dropped", "program" }, { "unclaimed", "unclaimed" }, { "forward_failed", "forward_failed" } } },
+			{ "drops_total", "Packets that no member read, and copies that were not sent.",
+			  { { "dropped", "program" }, { "unclaimed", "unclaimed" }, { "forward_failed", "forward_failed" },
+			    { "queue_full", "queue_full" }, { "abandoned", "abandoned" } } },
 		} },
-		{ "socket", { { "socket", "id" }, { "command", "command" }, { "groups", "groups" } }, {
+		{ "socket", { { "worker", "worker" }, { "command", "command" }, { "groups", "groups" } }, {
 			{ "queue_bytes", "Size of the queue.", { { "queue_size" } } },
 			{ "page_bytes", "Size of the smallest page under the queue.", { { "page_size" } } },
 			{ "fill_bytes", "What waits for the reader.", { { "fill" } } },
@@ -131,8 +132,12 @@ void print_map_metrics(std::ostream &out, const json::array &groups)
 
 } // namespace
 
-void print_prometheus(std::ostream &out, const json::object &snapshot)
+void print_prometheus(std::ostream &out, json::object snapshot)
 {
+	for (json::value &socket : snapshot.at("sockets").as_array())
+		if (socket.at("worker").is_null())
+			socket.at("worker") = "socket " + plain(socket.at("id"));
+
 	const json::value &pages = snapshot.at("huge_pages");
 
 	print_single(out, "pfq_module_loaded", "Whether the module is loaded.",

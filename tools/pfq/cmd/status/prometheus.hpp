@@ -4,4 +4,4 @@
 #include "model/snapshot.hpp"
 
 // Prints the snapshot as metrics in Prometheus's text format.
-void print_prometheus(std::ostream &out, const json::object &snapshot);
+void print_prometheus(std::ostream &out, json::object snapshot);

@@ -40,6 +40,7 @@ std::string program_of(const json::value &group)
 void print_group(const json::value &group)
 {
 	const auto at = [&](const char *key) { return plain(group.at(key)); };
+	json::array members = group.at("members").as_array();
 	Cells sources, counters;
 
 	for (const json::value &source : group.at("sources").as_array())
@@ -56,13 +57,24 @@ void print_group(const json::value &group)
 	print_field("packets", at("seen") + " seen = " + at("dropped") +
 				       " dropped by the program + " + at("unclaimed") +
 				       " steered to nobody + " + at("steered") + " steered");
+	print_field("lost", at("queue_full") + " to full queues, " + at("abandoned") +
+				    " left unread by members that have gone");
 	print_field("also", at("to_host") + " given to the host, " + at("forwarded") +
 				    " forwarded, " + at("forward_failed") + " not forwarded, " +
 				    at("stray_fragments") + " stray fragments");
 	if (!counters.empty())
 		print_field("counters", boost::join(counters, ", "));
-	print_table("  ", group.at("members").as_array(),
-		    { { "Member", "socket" }, { "Weight", "weight" }, { "Classes", "classes" } });
+	for (json::value &member : members)
+		if (member.at("observer").as_bool())
+			member.at("classes") =
+				member.at("classes").as_array().size() == PFQ_CLASS_CONTROL ?
+					"observes all" :
+					"observes " + plain(member.at("classes"));
+	print_table("  ", members,
+		    { { "Member", "socket" },
+		      { "Index", "index" },
+		      { "Weight", "weight" },
+		      { "Classes", "classes" } });
 	print_maps("  ", group.at("maps").as_array());
 }
 

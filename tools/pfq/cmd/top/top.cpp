@@ -98,14 +98,17 @@ private:
 
 	void add_groups(const std::vector<Change> &groups)
 	{
-		rows_ = { { "Group", "Seen/s", "Dropped/s", "Unclaimed/s", "Steered/s",
+		rows_ = { { "Group", "Seen/s", "Dropped/s", "Unclaimed/s", "Steered/s", "Lost/s",
 			    "Forwarded/s", "Failed/s" } };
 		for (const Change &group : groups)
 			add_row({ group.text("id"), group.rate({ "seen" }),
 				  group.rate({ "dropped" }), group.rate({ "unclaimed" }),
-				  group.rate({ "steered" }), group.rate({ "forwarded" }),
-				  group.rate({ "forward_failed" }) },
-				group.growth("forward_failed") != 0);
+				  group.rate({ "steered" }),
+				  group.rate({ "queue_full", "abandoned" }),
+				  group.rate({ "forwarded" }), group.rate({ "forward_failed" }) },
+				group.growth("forward_failed") + group.growth("queue_full") +
+						group.growth("abandoned") !=
+					0);
 		end_table();
 	}
 

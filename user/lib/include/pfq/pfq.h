@@ -63,7 +63,10 @@ void pfq_close(struct pfq_socket *socket);
 /* For poll() and epoll. It is readable when pfq_read() would not wait. */
 int pfq_fd(const struct pfq_socket *socket);
 
-/* Replaces the group's filter for this socket. A count of 0 removes it. */
+/*
+ * Replaces the group's filter for this socket. A count of 0 removes it. Until the socket's first
+ * read, one that would discard a share which the other members' filters keep fails with -EEXIST.
+ */
 int pfq_set_filter(struct pfq_socket *socket, const struct sock_filter *insns, size_t count);
 
 /* @size is sizeof(*stats), so that the structure can grow. */
@@ -71,7 +74,7 @@ int pfq_get_stats(const struct pfq_socket *socket, struct pfq_socket_stats *stat
 
 /* Groups */
 
-/* <linux/pfq.h> has the other flags: PFQ_JOIN_NEW, PFQ_JOIN_EXISTING and PFQ_JOIN_PAUSED. */
+/* <linux/pfq.h> has the other flags: PFQ_JOIN_NEW, _EXISTING, _PAUSED and _OBSERVE. */
 #define PFQ_JOIN_PROMISC PFQ_SOURCE_PROMISC
 
 /*
@@ -93,6 +96,7 @@ struct pfq_join_opts {
 	uint64_t classes; /* of this member, by PFQ_CLASS_BIT(); default: 0, or 63 with no queue */
 	const struct sock_filter *filter; /* of the group, for members without their own */
 	size_t filter_len;
+	uint64_t team; /* members with the same one share by flow what the program does not steer */
 };
 
 /* @group is an id or PFQ_GROUP_ANY. Returns the id. */

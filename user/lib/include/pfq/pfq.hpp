@@ -150,6 +150,7 @@ struct join_options {
 	std::uint64_t classes = 0;
 	filter_view filter{};
 	std::uint32_t flags = 0; // PFQ_JOIN_*
+	std::uint64_t team = 0;
 };
 
 struct lane_options {
@@ -296,6 +297,7 @@ public:
 		opts.weight = options.weight;
 		opts.classes = options.classes;
 		opts.filter = options.filter.insns;
+		opts.team = options.team;
 		opts.filter_len = options.filter.count;
 		return detail::checked(pfq_join(handle_.get(), group, &opts));
 	}

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// Merges the workers' packets into one file, in order of time.
+//
+// A packet gets its time a little before it is in a queue, and a queue is fed by several CPUs. So
+// each batch is held until every worker has looked at its queue some time after that batch was
+// taken. Whatever is as old as the batch's packets must then be here, on any clock.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <queue>
+#include <thread>
+
+#include "cmd/capture/capture_file.hpp"
+
+class Merger {
+public:
+	using Clock = std::chrono::steady_clock;
+
+	// Past this, a worker that has two batches here waits, and its queue fills.
+	static constexpr std::size_t budget = 64 << 20;
+
+	Merger(const std::string &path, std::uint32_t snaplen, unsigned workers);
+	Merger(const Merger &) = delete;
+	Merger &operator=(const Merger &) = delete;
+	~Merger();
+
+	// A worker calls this at least so often, even with nothing.
+	[[nodiscard]] std::chrono::milliseconds period() const;
+
+	// The batch has all that the worker's queue had at the time @asked.
+	void add(unsigned worker, const pfq::batch &batch, Clock::time_point asked);
+	void close(unsigned worker);
+
+	// Returns once the workers have closed and all is written, or the file has failed. It gives
+	// up on a reader that has stalled, and at a further signal.
+	void finish();
+
+	[[nodiscard]] bool failed() const { return failed_; }
+	void throw_failure() const;
+	[[nodiscard]] std::uint64_t written() const { return file_.records(); }
+
+	// Messages of netlink, CAN and the like, which cannot stand in a file of Ethernet frames.
+	[[nodiscard]] std::uint64_t left_out() const { return left_out_; }
+
+private:
+	struct Run {
+		std::vector<std::uint8_t> records;
+		std::vector<const pfq_packet *> packets; // by time
+		unsigned worker;
+		Clock::time_point taken;
+	};
+
+	// A run's next packet. Of two with the same time, the one that was added first goes first.
+	struct Cursor {
+		std::uint64_t time_ns, serial;
+		const pfq_packet *const *next, *const *end;
+
+		auto operator<=>(const Cursor &) const = default;
+	};
+
+	struct Source {
+		Clock::time_point asked;
+		std::size_t runs = 0;
+	};
+
+	static Run copy_of(const pfq::batch &batch, unsigned worker);
+	[[nodiscard]] Clock::time_point watermark() const;
+	[[nodiscard]] bool oldest_is_due() const;
+	void write_up_to(std::uint64_t time_ns);
+	void write_all();
+	void call_off();
+
+	CaptureFile file_;
+
+	std::mutex lock_; // guards these seven
+	std::condition_variable has_work_, has_room_;
+	std::vector<Source> sources_;
+	std::deque<Run> runs_;
+	std::size_t held_ = 0; // bytes
+	unsigned waiting_ = 0;
+
+	std::priority_queue<Cursor, std::vector<Cursor>, std::greater<>> cursors_;
+	std::atomic<std::uint64_t> left_out_ = 0;
+	std::atomic<bool> failed_ = false, ended_ = false;
+	std::exception_ptr failure_;
+	std::thread thread_;
+};
