@@ -8,7 +8,7 @@
 #   make demo [PCAP=FILE]    steered capture, shown in a VM
 #   make test                unit tests, the protocol's checks, a short fuzz, then VM tests on each cached kernel
 #   make test-stress         life-cycle changes under traffic, a short soak and a short ABI fuzz
-#   make test-applications   Scapy, ngrep, softflowd and pmacctd, alone and under pfq exec
+#   make test-applications   tshark, Scapy, ngrep, softflowd and pmacctd, alone and on PFQ
 #   make test-debug          the VM tests on a kernel with KASAN, UBSAN, lockdep and kmemleak
 #   make test-soak           on that kernel, 20 minutes each of the ABI fuzzer and the soak
 #   make test-packages       those packages, in a clean Debian system in the VM
@@ -34,12 +34,13 @@ GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KE
 # Unless KERNEL is given, these run on the newest kernel only: tests that need BTF, slow tests of
 # user space, and further NICs on a receive path that others cover.
 ONCE := Xdp.*:Xdp*/*
-ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:Exec.*:CaptureLimits.*:Serve.*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
+ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:Workers.*:Exec.*:CaptureLimits.*:Serve.*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
 ONCE := $(ONCE):StockVirtio/Path.*:RebuiltE1000e/Path.*:Stock/Bridge.*
 
 # Too slow for 'make test'. Faults need the debug kernel.
 STRESS = Stress*:Soak.*:AbiFuzzer.*
-NOT_BY_DEFAULT = $(STRESS):Faults.*:Applications.*
+APPLICATIONS = Applications.*:PcapPrograms.TwoTsharks*
+NOT_BY_DEFAULT = $(STRESS):$(APPLICATIONS):Faults.*
 
 MODULE_DIR = $(CURDIR)/build/kernel/$(KERNEL)
 SUBMAKE = $(MAKE) --no-print-directory
@@ -137,7 +138,7 @@ test-stress:
 test-applications: lab
 	@scripts/deps applications
 	@scripts/guest-tools fetch-applications
-	@$(SUBMAKE) test-vm KERNEL=$(GUEST) ONLY="$${ONLY:-Applications.*}"
+	@$(SUBMAKE) test-vm KERNEL=$(GUEST) ONLY="$${ONLY:-$(APPLICATIONS)}"
 
 # Faults get a boot of their own. One that hits kmemleak makes it print under its lock, and if a
 # CPU is unplugged later, lockdep reports that and stops.

@@ -28,7 +28,7 @@ struct pfq_socket {
 	struct pfq_charge charge;	/* for @targets */
 	struct list_head members;
 	unsigned int nr_members;
-	struct list_head former_members;	/* whose packets may be in the queue, oldest first */
+	struct list_head former_members;	/* whose packets may be in the queue */
 	unsigned int nr_former_members;
 	bool is_resumer;		/* of some group */
 	char command[TASK_COMM_LEN];	/* of the opener */

@@ -211,8 +211,8 @@ void pfq_group_renew(struct pfq_group *group)
 	const struct pfq_member *member;
 
 	list_for_each_entry(member, &group->members, group_node)
-		has_admin = has_admin ||
-			    (privileged && !member->observes && pfq_socket_is_admin(member->socket));
+		if (privileged && !member->observes && !has_admin)
+			has_admin = pfq_socket_is_admin(member->socket);
 	WRITE_ONCE(group->lapsed, privileged && !has_admin);
 	pfq_capdev_refresh_group(group);
 }

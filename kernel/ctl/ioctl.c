@@ -95,8 +95,9 @@ static int egress(struct pfq_socket *socket, const union request *r, struct pfq_
 
 static int join(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
 {
-	if (r->join.flags & ~(PFQ_JOIN_NEW | PFQ_JOIN_EXISTING | PFQ_JOIN_PAUSED | PFQ_JOIN_OBSERVE) ||
-	    r->join.reserved)
+	const u32 known = PFQ_JOIN_NEW | PFQ_JOIN_EXISTING | PFQ_JOIN_PAUSED | PFQ_JOIN_OBSERVE;
+
+	if (r->join.flags & ~known || r->join.reserved)
 		return unknown_field(err);
 	return pfq_join(socket, &r->join, err);
 }

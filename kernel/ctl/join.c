@@ -122,9 +122,10 @@ static int compare_setting(const struct pfq_group *group, const struct setting *
 
 static unsigned int find_known(const struct pfq_group *group, const struct pfq_program *program)
 {
+	u64 identity = program->verified.identity | 1;	/* an unused entry is 0 */
 	unsigned int i = 0;
 
-	while (i < PFQ_KNOWN_PROGRAMS && group->known_programs[i] != (program->verified.identity | 1))
+	while (i < PFQ_KNOWN_PROGRAMS && group->known_programs[i] != identity)
 		i++;
 	return i;
 }

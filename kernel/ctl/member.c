@@ -216,8 +216,8 @@ int pfq_member_set(struct pfq_member *member, u64 classes, u32 weight, struct pf
 		return pfq_refuse(err, -EPERM,
 				  "group %u forwards that class, and taking a share of it needs CAP_NET_ADMIN; choose another class",
 				  member->group->id);
-	ret = check_enrolments(member, shared, err) ?: pfq_share_check_member(member, shared, err) ?:
-	      make_tables(member, shared, err);
+	ret = check_enrolments(member, shared, err) ?:
+	      pfq_share_check_member(member, shared, err) ?: make_tables(member, shared, err);
 	if (ret)
 		return ret;
 	team = pfq_team_get(member, receiving, err);

@@ -65,13 +65,17 @@ static bool is_reading(const struct pfq_socket *socket)
 	return !socket->receives || READ_ONCE(socket->rx.ring.control->reading);
 }
 
-static bool would_share(const struct pfq_member *member, u64 classes, const struct pfq_member *other)
+static bool would_share(const struct pfq_member *member, u64 classes,
+			const struct pfq_member *other)
 {
 	const struct pfq_program *program = pfq_config_dereference(member->group->program);
+	bool teamed = member->team_id && member->team_id == other->team_id;
 
-	return classes & pfq_member_shared_classes(other) &&
-	       ((program && program->verified.steers) ||
-		(member->team_id && member->team_id == other->team_id));
+	if (!(classes & pfq_member_shared_classes(other)))
+		return false;
+	if (!program)
+		return teamed;
+	return program->verified.steers || (teamed && program->verified.may_not_broadcast);
 }
 
 /* Workers of one command may start together, and each set its filter only after joining. */
@@ -92,8 +96,9 @@ static int check(const struct pfq_member *member, u64 classes, const struct pfq_
 	if (pfq_filter_accepts_all(filter))
 		return 0;
 	list_for_each_entry(other, &group->members, group_node) {
-		const struct pfq_filter *theirs = pfq_config_dereference(other->socket->rx.filter) ?:
-						  pfq_config_dereference(group->context.filter);
+		const struct pfq_filter *theirs =
+			pfq_config_dereference(other->socket->rx.filter) ?:
+			pfq_config_dereference(group->context.filter);
 
 		if (other == member && classes & member->classes)
 			break;

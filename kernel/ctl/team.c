@@ -30,7 +30,8 @@ static struct pfq_team *create(const struct pfq_member *member, u64 classes, str
 
 	if (!owned)
 		return ERR_PTR(-ENOMEM);
-	ret = pfq_charge(&owned->charge, member->socket->file, pfq_as_allocated(sizeof(*owned)), err);
+	ret = pfq_charge(&owned->charge, member->socket->file, pfq_as_allocated(sizeof(*owned)),
+			 err);
 	if (ret) {
 		kvfree(owned);
 		return ERR_PTR(ret);
@@ -52,8 +53,8 @@ struct pfq_team *pfq_team_get(const struct pfq_member *member, u64 classes, stru
 	if (!classes || (!member->team_id && !member->observes))
 		return NULL;
 	for (; team; team = pfq_config_dereference(team->next)) {
-		if (team->classes == classes &&
-		    (member->team_id ? owner_of(team)->id == member->team_id : team == member->team)) {
+		if (team->classes == classes && owner_of(team)->id == member->team_id &&
+		    (member->team_id || team == member->team)) {
 			owner_of(team)->references++;
 			return team;
 		}

@@ -183,13 +183,13 @@ static noinline u64 offer_to_class(const struct routing *r, unsigned int class_i
 {
 	struct pfq_engine *engine = r->engine;
 	struct sharing s = { engine->shares, engine->sharers };
-	const struct pfq_team *team;
+	const struct pfq_team *team = rcu_dereference(r->group->teams);
 
 	packets = give_routed(engine->machine.descs, &s, table, members,
 			      &engine->machine.local->turn[class_id], packets);
 	if (packets) {
 		give_to_all(&s, table, r->group->in_teams, packets);
-		for (team = rcu_dereference(r->group->teams); team; team = rcu_dereference(team->next))
+		for (; team; team = rcu_dereference(team->next))
 			if (team->classes & PFQ_CLASS_BIT(class_id))
 				give_by_flow(engine, &s, &team->table, packets);
 	}
@@ -200,10 +200,10 @@ static noinline u64 offer_to_class(const struct routing *r, unsigned int class_i
 static noinline void offer_to_observers(const struct routing *r, unsigned int class_id, u8 turn,
 					u64 packets)
 {
+	const struct pfq_team *team = rcu_dereference(r->group->observers);
 	struct pfq_engine *engine = r->engine;
-	const struct pfq_team *team;
 
-	for (team = rcu_dereference(r->group->observers); team; team = rcu_dereference(team->next)) {
+	for (; team; team = rcu_dereference(team->next)) {
 		struct sharing s = { engine->shares, engine->sharers };
 		u32 members = pfq_indir_count(&team->table);
 		u8 own_turn = turn;

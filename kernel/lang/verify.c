@@ -296,6 +296,8 @@ static void note_needs(struct pfq_verified *program, const struct pfq_insn *insn
 	program->uses_host |= insn->op == PFQ_OP_kernel;
 	program->sets_class |= insn->op == PFQ_OP_class_;
 	program->steers |= steers(insn);
+	program->may_not_broadcast |= insn->op != PFQ_OP_broadcast &&
+		(insn->on_true == PFQ_EXIT_PASS || insn->on_false == PFQ_EXIT_PASS);
 	program->tests_ports |= tests_ports(insn);
 	program->has_state |= pfq_insn_has_state(insn);
 	program->keeps |= insn->op == PFQ_OP_compare_kept;

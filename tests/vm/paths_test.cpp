@@ -7,6 +7,7 @@
 #include <random>
 
 #include "fixtures.hpp"
+#include "live.hpp"
 
 using namespace frames;
 
@@ -199,26 +200,51 @@ TEST_P(Path, VlanTagsAreThoseOfTheWire)
 	}
 }
 
-TEST_P(Path, FiltersChooseWhatTcpdumpChoosesFromAFile)
+std::vector<Bytes> chosen_by_libpcap(const std::string &expression)
 {
-	const std::string file = write_capture("tagged.pcap", tagged_frames());
-	const std::string chosen = scratch() / "chosen.pcap";
-	const std::string tcpdump = "tcpdump -r " + file + " -w - >" + chosen + " '";
+	std::vector<Bytes> all;
+
+	Namespace().enter([&] {
+		sh("echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6");
+		sh("ip link add a up type veth peer b && ip link set b up");
+
+		const Live stock = Live::open("a", {}, [](pcap_t *handle) {
+			pcap_set_immediate_mode(handle, 1);
+			pcap_set_snaplen(handle, 2000);
+		});
+
+		stock.filter(expression);
+		Wire("b").send(tagged_frames());
+		all = stock.bytes(0);
+	});
+	return all;
+}
+
+TEST_P(Path, FiltersChooseWhatLibpcapChoosesOnALiveDevice)
+{
+	const auto expressions = { "vlan 100",
+				   "tcp port 80",
+				   "vlan and vlan 7",
+				   "not vlan",
+				   "ether[12:2] = 0x8100 and greater 84",
+				   "ether[340:2] != 0" };
+	static std::map<std::string, std::vector<Bytes>> chosen;
 	Member member(everything);
 	const Wire wire(far);
 	std::uint64_t sent = 0;
 
-	for (const char *expression :
-	     { "vlan 100", "tcp port 80", "vlan and vlan 7", "not vlan",
-	       "ether[14] & 0xe0 = 0xa0 and greater 84", "ether[340:2] != 0" }) {
-		sh(tcpdump + expression + "'");
-		ASSERT_THAT(read_capture(chosen).size(),
-			    testing::AllOf(testing::Gt(0), testing::Lt(12)));
+	for (const char *expression : expressions) {
+		if (!chosen.contains(expression)) {
+			chosen[expression] = chosen_by_libpcap(expression);
+		}
+		ASSERT_THAT(chosen[expression].size(),
+			    testing::AllOf(testing::Gt(0), testing::Lt(12)))
+			<< expression;
 
 		member.socket.set_filter(PcapFilter(expression).view());
 		wire.send(tagged_frames());
 		member.await_seen(sent += tagged_frames().size());
-		EXPECT_TRUE(delivers(member.socket, read_capture(chosen))) << expression;
+		EXPECT_TRUE(delivers(member.socket, chosen[expression])) << expression;
 	}
 }
 
@@ -374,7 +400,8 @@ TEST_P(Path, AnExclusiveGroupDecidesWhatTheHostGets)
 	const Descriptor server = bound_socket(SOCK_DGRAM, 9);
 	const Wire wire(far);
 	const Mac own = mac_of(near);
-	Member firewall({ .sources = { near }, .program = "when (has_port 1001) kernel >-> drop" });
+	Member firewall(
+		{ .sources = { near }, .program = "if has_port 1001 then detour else drop" });
 	Bytes got(4);
 
 	wire.send({ numbered(1, 64, 1000, own), numbered(2, 64, 1001, own),

@@ -40,7 +40,7 @@ static bool has_busy_workers(const struct handle *handle, int group)
 
 static int join_existing(struct handle *handle, int group, struct pfq_join_opts opts)
 {
-	const bool waits = !(opts.flags & PFQ_JOIN_OBSERVE) && !handle->filter.program.bf_len &&
+	const bool waits = !(opts.flags & PFQ_JOIN_OBSERVE) && handle_count() == 1 &&
 			   handle->private_group == NO_GROUP && has_busy_workers(handle, group);
 
 	opts.flags |= PFQ_JOIN_EXISTING;

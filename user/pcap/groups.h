@@ -12,8 +12,9 @@ int groups_of_part(const struct handle *handle, const struct settings *settings,
 int groups_join(struct handle *handle, const struct settings *settings);
 
 /*
- * A handle that joins workers under traffic takes no share until the application has set its filter
- * or wants packets, so that one whose filter is refused has taken none of theirs. This ends that.
+ * A process's only handle, if it joins workers under traffic, takes no share until the application
+ * has set its filter or wants packets, so that one whose filter is refused has taken none of
+ * theirs. This ends that.
  */
 int groups_take_shares(struct handle *handle);
 

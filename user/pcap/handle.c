@@ -23,6 +23,13 @@ struct entry {
 
 static _Atomic(struct entry *) buckets[1 << BUCKET_BITS];
 
+static atomic_uint count;
+
+unsigned int handle_count(void)
+{
+	return count;
+}
+
 static _Atomic(struct entry *) *bucket_of(const pcap_t *pcap)
 {
 	return &buckets[(uintptr_t)pcap * 0x9e3779b97f4a7c15ULL >> (64 - BUCKET_BITS)];
@@ -79,8 +86,10 @@ struct handle *handle_create(pcap_t *pcap, const char *name, bool ordinary)
 	handle->private_group = NO_GROUP;
 	link_init(&handle->link);
 	handle->name = strdup(name);
-	if (handle->name && enter(handle))
+	if (handle->name && enter(handle)) {
+		count += !ordinary;
 		return handle;
+	}
 	free(handle->name);
 	free(handle);
 	return NULL;
@@ -119,6 +128,7 @@ void handle_destroy(struct handle *handle)
 	struct entry *entry = entry_of(handle->pcap);
 
 	handle_deactivate(handle);
+	count -= !handle->ordinary;
 	entry->handle = NULL;
 	entry->pcap = NULL;
 	real()->close(handle->pcap);

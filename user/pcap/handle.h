@@ -80,6 +80,9 @@ void handle_destroy(struct handle *handle);
 /* Null if it is not known here. Safe in a signal handler. */
 struct handle *handle_find(const pcap_t *pcap);
 
+/* How many of PFQ's handles the process has. */
+unsigned int handle_count(void);
+
 /* Null unless it is PFQ's. */
 static inline struct handle *handle_of(const pcap_t *pcap)
 {

@@ -20,7 +20,7 @@ static __always_inline u64 hop_of(struct pfq_desc *d, const struct pfq_headers *
 		hop = pfq_raw64(at) + pfq_raw64(at + 6) * 3 +
 		      (h->network - h->link > 14 ? pfq_load32(at + 14) * 5ULL : 0);
 	if (likely(h->has & PFQ_HAS_ADDRS) &&
-	    likely(pfq_peek(d, h->network + 7 + (h->ethertype == PFQ_ETH_IP4), 1, &at)))
+	    likely(pfq_peek(d, h->network + (h->ethertype == PFQ_ETH_IP4 ? 8 : 7), 1, &at)))
 		hop += (u64)*at << 56;
 	return hop;
 }

@@ -63,7 +63,8 @@ static void inherit_ports(const struct pfq_machine *m, struct pfq_headers *h)
 		if (h->has & PFQ_HAS_PORTS)
 			ports = BIT_ULL(32) | pfq_load32((const u8 *)h->ports);
 		pfq_remember(m, h, PFQ_FOR_PORTS, ports);
-	} else if (h->has & PFQ_LATER_FRAGMENT && pfq_recall(m, h, PFQ_FOR_PORTS, &ports) && ports) {
+	} else if (h->has & PFQ_LATER_FRAGMENT && pfq_recall(m, h, PFQ_FOR_PORTS, &ports) &&
+		   ports) {
 		h->ports[PFQ_SRC] = cpu_to_be16((u16)(ports >> 16));
 		h->ports[PFQ_DST] = cpu_to_be16((u16)ports);
 		h->has |= PFQ_INHERITS_PORTS;

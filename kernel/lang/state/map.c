@@ -293,7 +293,8 @@ bool pfq_map_admit(const struct pfq_map *map, const struct pfq_map_request *r, u
 	return admitted;
 }
 
-struct pfq_map_held pfq_map_hold(const struct pfq_map *map, const struct pfq_map_request *r, u64 now)
+struct pfq_map_held pfq_map_hold(const struct pfq_map *map, const struct pfq_map_request *r,
+				 u64 now)
 {
 	struct pfq_map_held held = { 0 };
 	struct slot slot;
