@@ -25,8 +25,10 @@ protected:
 	const std::string files =
 		scratch() / testing::UnitTest::GetInstance()->current_test_info()->name();
 
+	std::size_t filler = 0; // frames that make libpcap hand over a buffer, if it has no timeout
+
 	// Two packets of each flow. Some have a VLAN tag, and some are for another port.
-	static void send()
+	void send() const
 	{
 		for (unsigned i = 0; i < 2 * flows + 20; i++) {
 			const std::string text = "hello " + std::to_string(i);
@@ -37,7 +39,22 @@ protected:
 
 			Wire("far").send(ether(i % 5 == 0 ? vlan(9, packet) : packet));
 		}
-		sh("sleep 8");
+		Wire("far").send(std::vector(filler, ether(arp())));
+	}
+
+	// Returns once the queues are empty and nothing but this test has run for a second.
+	static void await_quiet()
+	{
+		unsigned quiet = 0;
+
+		ASSERT_TRUE(eventually([&] {
+			const bool idle =
+				read_file("/proc/loadavg").find(" 1/") != std::string::npos;
+
+			std::this_thread::sleep_for(50ms);
+			quiet = idle ? quiet + 1 : quiet - std::min(quiet, 3U);
+			return quiet >= 20 && proc_sum("sockets", "fill") == 0;
+		}));
 	}
 
 	// The command writes to the files FILES.{}.out, and FILES.{}.pid once it is capturing.
@@ -61,8 +78,9 @@ protected:
 				       (copies == 1 ||
 					process.err().find("2 capturing") != std::string::npos);
 			})) << process.err();
-			sh("sleep 8");
+			await_quiet();
 			send();
+			await_quiet();
 			if (copies == 2) {
 				EXPECT_THAT(delivered_by_process(),
 					    testing::AllOf(testing::SizeIs(2),
@@ -75,7 +93,7 @@ protected:
 				       sh("wc -l </proc/net/packet") == "1\n";
 			}));
 			process.wait();
-			sh("sleep 3");
+			await_quiet();
 
 			std::istringstream lines(sh("cat " + files + ".?.out | " + extract));
 
@@ -167,6 +185,7 @@ TEST_F(Applications, Softflowd)
 		}
 	});
 
+	filler = 3000;
 	sh("mkdir -p /run/softflowd/chroot");
 	expect_same(root + "/usr/sbin/softflowd -i near -v 5 -n 127.0.0.1:2055 -p " + files +
 			    ".{}.pid -c " + files + ".{}.ctl",

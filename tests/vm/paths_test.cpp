@@ -206,15 +206,15 @@ std::vector<Bytes> chosen_by_libpcap(const std::string &expression)
 
 	Namespace().enter([&] {
 		sh("echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6");
-		sh("ip link add a up type veth peer b && ip link set b up");
+		sh("ip link add name near up type veth peer name far && ip link set far up");
 
-		const Live stock = Live::open("a", {}, [](pcap_t *handle) {
+		const Live stock = Live::open("near", {}, [](pcap_t *handle) {
 			pcap_set_immediate_mode(handle, 1);
 			pcap_set_snaplen(handle, 2000);
 		});
 
 		stock.filter(expression);
-		Wire("b").send(tagged_frames());
+		Wire("far").send(tagged_frames());
 		all = stock.bytes(0);
 	});
 	return all;

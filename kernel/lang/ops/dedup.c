@@ -10,19 +10,22 @@
 #define AT_ONCE_PART	50
 #define ACK_AT_ONCE	(PFQ_NS_PER_MS / 2)
 
-/* What a switch or a router changes, and a repeat would not: MAC addresses, tags and the TTL. */
+/*
+ * What a switch or a router changes, and a repeat would not: the MAC addresses, the first tag and
+ * the TTL of either family. The other bytes that this takes are the same in twins, and so is all
+ * of a frame that is not IP.
+ */
 static __always_inline u64 hop_of(struct pfq_desc *d, const struct pfq_headers *h)
 {
-	const u8 *at;
-	u64 hop = 0;
+	struct pfq_cursor c = pfq_cursor_of(d);
+	size_t link = h->link, ttl = h->network + 7;
+	u64 hop;
 
-	if (likely(pfq_peek(d, h->link, 20, &at)))
-		hop = pfq_raw64(at) + pfq_raw64(at + 6) * 3 +
-		      (h->network - h->link > 14 ? pfq_load32(at + 14) * 5ULL : 0);
-	if (likely(h->has & PFQ_HAS_ADDRS) &&
-	    likely(pfq_peek(d, h->network + (h->ethertype == PFQ_ETH_IP4 ? 8 : 7), 1, &at)))
-		hop += (u64)*at << 56;
-	return hop;
+	if (unlikely(!(h->has & PFQ_HAS_ADDRS)) || !pfq_pull(&c, link, 18))
+		return 0;
+	hop = pfq_raw64(pfq_at(&c, link)) + 3 * pfq_raw64(pfq_at(&c, link + 8)) +
+	      pfq_raw64(pfq_at(&c, link + 10));
+	return pfq_pull(&c, ttl, 2) ? hop + ((u64)pfq_load16(pfq_at(&c, ttl)) << 24) : hop;
 }
 
 /* Of the packets round the present one, only the outermost counts. */
@@ -66,9 +69,10 @@ static noinline void note_fragments(struct pfq_machine *m, const struct pfq_map 
 
 u64 pfq_dedup(struct pfq_machine *m, const struct pfq_map *map, u64 packets)
 {
-	u64 at_once = max(AT_ONCE, map->lifetime / AT_ONCE_PART), now = m->now, copies = 0, device;
+	u64 at_once = max(AT_ONCE, map->lifetime / AT_ONCE_PART), now = m->now, copies = 0;
 	struct pfq_arrival arrival = pfq_frame_arrival(&m->descs[__ffs64(packets)].frame);
-	struct pfq_map_request *r = m->requests;
+	struct pfq_map_request *r = m->requests, *end;
+	u64 device, left;
 	size_t i;
 
 	device = pfq_scramble((u64)arrival.ifindex << 1 | arrival.outgoing);
@@ -82,12 +86,17 @@ u64 pfq_dedup(struct pfq_machine *m, const struct pfq_map *map, u64 packets)
 			r->path += tunnel_of(&map->key, d);
 		r++;
 	}
-	r = m->requests;
-	pfq_for_each_packet(i, packets) {
-		if (unlikely(!pfq_map_admit(map, r, now, at_once)) &&
-		    !(is_ack_without_id(&m->descs[i]) && pfq_map_admit(map, r, now, ACK_AT_ONCE)))
-			copies |= BIT_ULL(i);
-		r++;
+	end = r;
+	for (r = m->requests, left = packets; r < end; r++, left &= left - 1) {
+		const struct pfq_map_request *copy = pfq_map_admit(map, r, end, now, at_once);
+
+		if (copy == end)
+			break;
+		for (; r < copy; r++)
+			left &= left - 1;
+		if (!is_ack_without_id(&m->descs[__ffs64(left)]) ||
+		    pfq_map_admit(map, r, r + 1, now, ACK_AT_ONCE) == r)
+			copies |= left & -left;
 	}
 	if (unlikely(packets & m->parsed.first_fragments))
 		note_fragments(m, map, packets & m->parsed.first_fragments, copies);

@@ -200,8 +200,8 @@ static struct slot oldest_in(struct pfq_bucket *bucket)
  * In the emptier bucket or, if both are full, in place of their entry that was idle longest.
  * The left bucket always has a usable cell.
  */
-static struct slot insert(const struct pfq_map *map, const struct pfq_map_request *r, u64 value,
-			  u64 now)
+static __always_inline struct slot insert(const struct pfq_map *map,
+					  const struct pfq_map_request *r, u64 value, u64 now)
 {
 	unsigned int left = count_live(r->bucket[0], now), right = count_live(r->bucket[1], now);
 	struct slot slot = { r->bucket[right < left], 0 }, other;
@@ -264,7 +264,7 @@ u64 pfq_map_update(const struct pfq_map *map, const struct pfq_map_request *r, e
 	return result;
 }
 
-bool pfq_map_admit(const struct pfq_map *map, const struct pfq_map_request *r, u64 now, u64 at_once)
+static bool admit(const struct pfq_map *map, const struct pfq_map_request *r, u64 now, u64 at_once)
 {
 	struct slot slot = { NULL };
 	u64 path = r->path ?: 1;
@@ -291,6 +291,15 @@ bool pfq_map_admit(const struct pfq_map *map, const struct pfq_map_request *r, u
 	unlock(r->bucket[1]);
 	unlock(r->bucket[0]);
 	return admitted;
+}
+
+const struct pfq_map_request *pfq_map_admit(const struct pfq_map *map,
+					    const struct pfq_map_request *r,
+					    const struct pfq_map_request *end, u64 now, u64 at_once)
+{
+	while (r < end && admit(map, r, now, at_once))
+		r++;
+	return r;
 }
 
 struct pfq_map_held pfq_map_hold(const struct pfq_map *map, const struct pfq_map_request *r,

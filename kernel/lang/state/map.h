@@ -138,17 +138,19 @@ void pfq_map_update_all(const struct pfq_map *map, struct pfq_map_request *r,
 			const struct pfq_map_request *end, enum pfq_map_op op, u64 now);
 
 /**
- * pfq_map_admit() - start an entry's lifetime, unless the request is a copy of what last did
+ * pfq_map_admit() - start the lifetime of each request's entry, up to the first that is a copy
  * @map: the map
- * @r: a request that has been located
+ * @r: the first request, which like the rest has been located
+ * @end: the end of them
  * @now: the time, in ns
- * @at_once: the age up to which a request with the same @path is a copy; one with another always is
+ * @at_once: the age up to which an entry with the same @path makes a copy; any other always does
  *
  * Context: Bottom halves are off.
- * Return: False for a copy, which changes nothing.
+ * Return: That copy, which has changed nothing, or @end.
  */
-bool pfq_map_admit(const struct pfq_map *map, const struct pfq_map_request *r, u64 now,
-		   u64 at_once);
+const struct pfq_map_request *pfq_map_admit(const struct pfq_map *map,
+					    const struct pfq_map_request *r,
+					    const struct pfq_map_request *end, u64 now, u64 at_once);
 
 /* An entry has a note beside its value, which starts as 0 and which applications do not see. */
 struct pfq_map_held {
