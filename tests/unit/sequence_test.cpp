@@ -84,6 +84,14 @@ TEST(Sequence, OnlyDropTakesBackKernel)
 		"00");
 }
 
+TEST(Sequence, AnExpressionMayAskForTheDirectionBehindPppoe)
+{
+	const Bytes frame = ether(pppoe(ip("10.0.0.1", "10.0.0.2", tcp(1024, 80))));
+
+	EXPECT_EQ(fates(R"(bpf "pppoes and inbound and tcp")", { frame }), "1");
+	EXPECT_EQ(fates(R"(bpf "pppoes and outbound and tcp")", { frame }), "0");
+}
+
 TEST(Sequence, ANewConnectionIsANewFlowAndARetransmittedSynIsNot)
 {
 	const Bytes data = segment(true, ack, 5);

@@ -170,7 +170,10 @@ private:
 				      .ingress = one_in(8) ? below(4) : 0,
 				      .sources = place(sources.data(), sizeof(sources)),
 				      .nr_sources = below(3),
-				      .flags = one_in(8) ? 2 * below(8) : 0 }));
+				      .flags = one_in(4) ? 2 * below(16) : 0,
+				      .team = below(3),
+				      .worker = below(3),
+				      .resumer = seldom(1000) }));
 	}
 
 	pfq_req_map map()
@@ -202,9 +205,10 @@ private:
 						      .timestamps = below(6),
 						      .flags = one_in(4) ? below(3) : 0 });
 		case PFQ_IOC_JOIN:
-			return send(one_in(2) ?
-					    join() :
-					    pfq_req_join{ .group = group(), .classes = classes() });
+			return send(one_in(2) ? join() :
+						pfq_req_join{ .group = group(),
+							      .classes = classes(),
+							      .team = below(3) });
 		case PFQ_IOC_LEAVE:
 			return send(pfq_req_leave{ .group = group() });
 		case PFQ_IOC_SET_MEMBER:
@@ -224,7 +228,7 @@ private:
 		case PFQ_IOC_SOCKET_STATS:
 			return send(stats(0));
 		case PFQ_IOC_PAUSE:
-			return send(pfq_req_pause{ .group = group(), .paused = seldom(2) });
+			return send(pfq_req_pause{ .group = group(), .paused = seldom(3) });
 		case PFQ_IOC_TX_SETUP:
 			return send(with_device(pfq_req_tx_setup{
 				.address = region(), .length = region_size, .flags = seldom(8) }));

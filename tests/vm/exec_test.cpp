@@ -84,6 +84,20 @@ TEST_F(Exec, ACopyIsRestartedWithItsFlowsAfterAWaitThatGrows)
 	EXPECT_EQ(read_capture(part("2.2")), read_capture(part("2.0")));
 }
 
+TEST_F(Exec, NeitherAnotherTeamNorAnInheritedChildIsTakenForACopy)
+{
+	const std::string command =
+		"pfq exec -n 1 -- sh -c '[ -n \"$QUIT\" ] || exec " + tcpdump + "'";
+	Running team(command, "1 capturing");
+	const Result result =
+		run("QUIT=1 timeout 30 bash -c 'sleep 40 & echo $!; exec \"$@\"' - " + command);
+
+	kill(std::stoi(result.out), SIGKILL);
+	EXPECT_EQ(result.status, 1);
+	EXPECT_THAT(result.err, HasSubstr("copy 0 ended with status 0 before all had joined"));
+	EXPECT_EQ(team.stop(SIGTERM).status, 0);
+}
+
 TEST_F(Exec, DaemonsAreLeftCapturing)
 {
 	EXPECT_EQ(run("pfq exec -n 2 -- setsid -f " + tcpdump).status, 0);

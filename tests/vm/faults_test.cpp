@@ -115,7 +115,7 @@ TEST_F(Faults, InEveryRequest)
 	});
 	fail_each(
 		"join", [&] { return std::pair(member(), reader()); },
-		[](auto &pair) { pair.second.join(7, { .classes = 6 }); });
+		[](auto &pair) { pair.second.join(7, { .classes = 6, .team = 1 }); });
 	fail_each("classes", member, [](Socket &s) { s.set_classes(7, 6); });
 	fail_each("bind", member, [](Socket &s) { s.bind(7, "near", PFQ_JOIN_PROMISC); });
 	fail_each("program", member, [](Socket &s) { s.set_program(7, program); });

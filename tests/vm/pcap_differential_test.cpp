@@ -20,6 +20,7 @@ std::vector<Bytes> traffic(const Mac &own)
 		ip("fd00::1", "fd00::2", tcp(7000, 1024)),
 		ip("fd00::1", "fd00::2", extension(0, udp(1, 2))),
 		mpls(9, ip("10.0.0.1", "10.0.0.2", tcp(1024, 7000))),
+		pppoe(ip("10.0.0.1", "10.0.0.2", tcp(1024, 7000))),
 		arp(),
 		{ Bytes{ 0x42, 0x42, 3 } + Bytes(43), 46 },
 	};
@@ -69,6 +70,7 @@ const std::vector<std::string> on_ethernet{
 	"ether[10:4] = 0x000a0800",
 	"ether broadcast",
 	"vlan and greater 90",
+	"pppoes and tcp",
 };
 
 using Outcome = std::vector<std::tuple<Bytes, bpf_u_int32>>;

@@ -47,13 +47,32 @@ static const char *next_word(const char *at)
 	return at + strcspn(at, WORD_LETTERS);
 }
 
-/* After a tunnel's name, `vlan` means a tag inside the tunnel. */
-static const char *find_outer_vlan(const char *at)
+static const char *find_word(const char *at, const char *word)
 {
-	for (; *at && !is_word(at, "geneve") && !is_word(at, "vxlan"); at = next_word(at))
-		if (is_word(at, "vlan"))
-			return at;
-	return NULL;
+	while (*at && !is_word(at, word))
+		at = next_word(at);
+	return at;
+}
+
+static const char *find_either(const char *at, const char *one, const char *other)
+{
+	return min(find_word(at, one), find_word(at, other));
+}
+
+/* After a tunnel's name, `vlan` means a tag inside the tunnel. */
+static const char *find_outer_vlan(const char *text)
+{
+	const char *vlan = find_word(text, "vlan");
+
+	return vlan < find_either(text, "geneve", "vxlan") ? vlan : NULL;
+}
+
+/* After `pppoes` the optimiser would add that header's length to an ancillary load's offset. */
+static bool can_optimise(const char *text)
+{
+	const char *rest = find_word(text, "pppoes");
+
+	return !*find_either(rest, "inbound", "outbound") && !*find_either(rest, "ifindex", "vlan");
 }
 
 /* A number that follows the word is left to complete the comparison. */
@@ -195,7 +214,8 @@ static int finish_plain(const struct job *job, const struct bpf_program *plain,
 int pfq_filter_compile(pcap_t *dead, struct bpf_program *program, const char *expression,
 		       int optimise, bpf_u_int32 mask)
 {
-	const struct job job = { dead, expression ?: "", optimise, mask };
+	const struct job job = { dead, expression ?: "", optimise && can_optimise(expression ?: ""),
+				 mask };
 	const char *vlan = find_outer_vlan(job.expression);
 	struct bpf_program plain = { 0 }, whole = { 0 };
 	int status = vlan ? compile_with_vlan(&job, vlan, &whole) : compile(&job, NULL, &plain);

@@ -4,22 +4,25 @@
  * its last user. That one may be killed, or may have dropped root, and the module cannot ask most
  * drivers by itself. So whoever turns it on leaves a small process behind to turn it off.
  *
- * The parent may have threads, so that process makes only calls that are async-signal-safe.
+ * The parent may have threads, so that process makes no call that allocates or takes a lock.
  */
 #include "stamping.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/net_tstamp.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,8 +31,11 @@
 #define PERIOD_MS 100
 #define USERS_COLUMN 5 /* adapter_clocks, in /proc/net/pfq/devices */
 
-/* Keeps the transmit setting, which a PTP daemon may rely on. Returns an errno. */
-static int swap_filter(int fd, struct ifreq request, int wanted, int *old)
+/*
+ * Sets the receive filter to @to, unless the NIC says that it has that or, with a @from that is not
+ * negative, another than that. Keeps the transmit setting. Returns an errno.
+ */
+static int swap_filter(int fd, struct ifreq request, int from, int to, int *old)
 {
 	struct hwtstamp_config config = { 0 };
 
@@ -38,8 +44,34 @@ static int swap_filter(int fd, struct ifreq request, int wanted, int *old)
 	const bool known = ioctl(fd, SIOCGHWTSTAMP, &request) == 0;
 
 	*old = config.rx_filter;
-	config.rx_filter = wanted;
-	return (known && *old == wanted) || ioctl(fd, SIOCSHWTSTAMP, &request) == 0 ? 0 : errno;
+	if (known && (*old == to || (from >= 0 && *old != from)))
+		return 0;
+	config.rx_filter = to;
+	return ioctl(fd, SIOCSHWTSTAMP, &request) == 0 ? 0 : errno;
+}
+
+/* Stops at the first line for which @visit is true, and says whether there was one. */
+static bool any_line(const char *path, bool (*visit)(const char *line, const char *),
+		     const char *context)
+{
+	const int fd = open(path, O_RDONLY);
+	char text[2 * PATH_MAX];
+	size_t len = 0;
+	bool found = false;
+
+	if (fd < 0)
+		return false;
+	for (ssize_t got = 0; !found && (got = read(fd, text + len, sizeof(text) - len)) > 0;) {
+		len += (size_t)got;
+		for (char *end = NULL; !found && (end = memchr(text, '\n', len));) {
+			*end++ = '\0';
+			found = visit(text, context);
+			len -= (size_t)(end - text);
+			memmove(text, end, len);
+		}
+	}
+	close(fd);
+	return found;
 }
 
 static bool row_has_users(const char *row, const char *device)
@@ -53,24 +85,18 @@ static bool row_has_users(const char *row, const char *device)
 
 static bool has_users(const char *device)
 {
-	const int fd = open("/proc/self/net/pfq/devices", O_RDONLY);
-	char row[256];
-	size_t len = 0;
-	bool found = false;
+	return any_line("/proc/self/net/pfq/devices", row_has_users, device);
+}
 
-	for (ssize_t got = 0;
-	     fd >= 0 && !found && (got = read(fd, row + len, sizeof(row) - 1 - len)) > 0;) {
-		len += (size_t)got;
-		for (char *end = NULL; !found && (end = memchr(row, '\n', len));) {
-			*end++ = '\0';
-			found = row_has_users(row, device);
-			len -= (size_t)(end - row);
-			memmove(row, end, len);
-		}
-	}
-	if (fd >= 0)
-		close(fd);
-	return found;
+/* The parent's queues are among these, and must be freed when it ends. */
+static bool unmap_if(const char *mapping, const char *permissions)
+{
+	char *rest = NULL;
+	const unsigned long start = strtoul(mapping, &rest, 16), end = strtoul(rest + 1, &rest, 16);
+
+	if (strncmp(rest + 1, permissions, strlen(permissions)) == 0)
+		syscall(SYS_munmap, start, end - start);
+	return false;
 }
 
 /* A user that comes while the filter is being put back has seen it on, and relies on that. */
@@ -79,6 +105,7 @@ static void restore_when_unused(int ifindex, int filter)
 	const int fd = socket(AF_INET, SOCK_DGRAM, 0);
 	int ignored = 0;
 
+	any_line("/proc/self/maps", unmap_if, "rw-s");
 	for (;;) {
 		struct ifreq request = { .ifr_ifindex = ifindex };
 
@@ -87,10 +114,10 @@ static void restore_when_unused(int ifindex, int filter)
 			return;
 		if (has_users(request.ifr_name))
 			continue;
-		swap_filter(fd, request, filter, &ignored);
+		swap_filter(fd, request, HWTSTAMP_FILTER_ALL, filter, &ignored);
 		if (!has_users(request.ifr_name))
 			return;
-		swap_filter(fd, request, HWTSTAMP_FILTER_ALL, &ignored);
+		swap_filter(fd, request, filter, HWTSTAMP_FILTER_ALL, &ignored);
 	}
 }
 
@@ -129,7 +156,7 @@ int pfq_stamping_enable(const char *device)
 
 	if (!code)
 		code = if_indextoname(ifindex, request.ifr_name) ?
-			       swap_filter(fd, request, HWTSTAMP_FILTER_ALL, &old) :
+			       swap_filter(fd, request, -1, HWTSTAMP_FILTER_ALL, &old) :
 			       ENODEV;
 	if (fd >= 0)
 		close(fd);

@@ -38,9 +38,11 @@ static bool has_busy_workers(const struct handle *handle, int group)
 	       stats.workers && stats.seen;
 }
 
+/* A NIC stamps only for members that receive, so one that wants its times does not wait. */
 static int join_existing(struct handle *handle, int group, struct pfq_join_opts opts)
 {
 	const bool waits = !(opts.flags & PFQ_JOIN_OBSERVE) && handle_count() == 1 &&
+			   handle->socket->timestamps != PFQ_TIME_ADAPTER &&
 			   handle->private_group == NO_GROUP && has_busy_workers(handle, group);
 
 	opts.flags |= PFQ_JOIN_EXISTING;

@@ -223,17 +223,6 @@ static __always_inline bool load(struct pfq_desc *d, const struct scratch *s, u1
 	return true;
 }
 
-static __always_inline bool load_absolute(struct pfq_desc *d, const struct scratch *s, u16 size,
-					  const struct sock_filter *insn, u32 *value)
-{
-	if (likely(load(d, s, size, insn->k, value)))
-		return true;
-	if (!is_ancillary(insn))
-		return false;
-	*value = pfq_bpf_ancillary(d, insn->k - SKF_AD_OFF);
-	return true;
-}
-
 static bool calculate(u16 op, u32 *a, u32 operand)
 {
 	switch (op) {
@@ -295,7 +284,10 @@ static bool fetch(const struct sock_filter *insn, struct pfq_desc *d, const stru
 {
 	switch (BPF_MODE(insn->code)) {
 	case BPF_ABS:
-		return load_absolute(d, s, BPF_SIZE(insn->code), insn, value);
+		if (likely((s32)insn->k >= 0))
+			return load(d, s, BPF_SIZE(insn->code), insn->k, value);
+		*value = pfq_bpf_ancillary(d, insn->k - SKF_AD_OFF);
+		return true;
 	case BPF_IND:
 		return load(d, s, BPF_SIZE(insn->code), (u64)s->x + insn->k, value);
 	case BPF_MSH:
@@ -354,7 +346,10 @@ static noinline bool execute(const struct sock_filter *insn, struct pfq_desc *d,
  */
 static u32 run(const struct sock_filter *insn, struct pfq_desc *d, struct scratch *s)
 {
-	u32 a = 0;
+	/* Past the tag's place, the head has two bytes at each of @room offsets. */
+	u32 skipped = TAG_OFFSET + s->hidden + 1, a = 0;
+	u32 room = max(d->frame.head_len, skipped) - skipped;
+	const u8 *rest = d->frame.head + s->hidden;
 
 	s->x = 0;
 	s->written = 0;
@@ -363,12 +358,12 @@ static u32 run(const struct sock_filter *insn, struct pfq_desc *d, struct scratc
 
 		if (likely(code == (BPF_JMP | BPF_JEQ | BPF_K))) {
 			insn += a == insn->k ? insn->jt : insn->jf;
-		} else if (likely(code == (BPF_LD | BPF_H | BPF_ABS))) {
-			if (!load_absolute(d, s, BPF_H, insn, &a))
-				return 0;
-		} else if (likely(code == (BPF_LD | BPF_B | BPF_ABS))) {
-			if (!load_absolute(d, s, BPF_B, insn, &a))
-				return 0;
+		} else if (likely(code == (BPF_LD | BPF_H | BPF_ABS)) &&
+			   likely(insn->k - TAG_OFFSET < room)) {
+			a = pfq_load16(rest + insn->k);
+		} else if (likely(code == (BPF_LD | BPF_B | BPF_ABS)) &&
+			   likely(insn->k - TAG_OFFSET < room)) {
+			a = rest[insn->k];
 		} else if (likely(code == (BPF_RET | BPF_K))) {
 			return insn->k;
 		} else if (code == (BPF_RET | BPF_A)) {

@@ -165,6 +165,15 @@ void check_memory(const Settings &settings)
 class Capture {
 public:
 	explicit Capture(Settings settings) : settings_(std::move(settings)) {}
+	Capture(const Capture &) = delete;
+	Capture &operator=(const Capture &) = delete;
+
+	// After a failure, a worker may be waiting for the file.
+	~Capture()
+	{
+		if (file_)
+			file_->call_off();
+	}
 
 	int run();
 

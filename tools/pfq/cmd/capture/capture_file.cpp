@@ -99,6 +99,9 @@ void CaptureFile::write(const FileFrame &frame)
 
 void CaptureFile::flush()
 {
+	if (given_up_ && error_ == 0)
+		error_ = ECANCELED;
+	check();
 	try {
 		writer_->flush();
 	} catch (const std::system_error &) {

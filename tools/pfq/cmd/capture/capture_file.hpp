@@ -21,10 +21,11 @@ public:
 
 	// The rest is for any thread.
 
-	// The writer's next system call fails, and so does one that a signal interrupts.
+	// The writer's next write or flush fails, and so does one that a signal interrupts.
 	void give_up() { given_up_ = true; }
 
 	// Unless it is a file on a disk, a write can wait for ever.
+	[[nodiscard]] bool has_reader() const { return !is_regular_; }
 	[[nodiscard]] bool awaits_reader() const { return !is_regular_ && in_call_; }
 	[[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 	[[nodiscard]] std::uint64_t records() const { return records_; }

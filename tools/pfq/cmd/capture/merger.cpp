@@ -47,8 +47,6 @@ Merger::Merger(const std::string &path, std::uint32_t snaplen, unsigned workers)
 
 Merger::~Merger()
 {
-	for (unsigned worker = 0; worker < sources_.size(); worker++)
-		close(worker);
 	call_off();
 	thread_.join();
 }
@@ -193,7 +191,8 @@ void Merger::finish()
 		if (!file_.awaits_reader() || bytes != file_.bytes())
 			progress = now;
 		bytes = file_.bytes();
-		if (now - progress > patience || (insists && now - start > echo_time))
+		if (now - progress > patience ||
+		    (insists && file_.has_reader() && now - start > echo_time))
 			call_off();
 	}
 }

@@ -33,8 +33,11 @@ public:
 	void close(unsigned worker);
 
 	// Returns once the workers have closed and all is written, or the file has failed. It gives
-	// up on a reader that has stalled, and at a further signal.
+	// up on a pipe if its reader has stalled, or at a further signal.
 	void finish();
+
+	// Stops writing, and so lets go any worker that waits.
+	void call_off();
 
 	[[nodiscard]] bool failed() const { return failed_; }
 	void throw_failure() const;
@@ -69,7 +72,6 @@ private:
 	[[nodiscard]] bool oldest_is_due() const;
 	void write_up_to(std::uint64_t time_ns);
 	void write_all();
-	void call_off();
 
 	CaptureFile file_;
 

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <iostream>
 #include <system_error>
+#include <thread>
 
 #include "cmd/exec/preload.hpp"
 #include "host/machine.hpp"
@@ -28,15 +29,7 @@ namespace {
 
 // The wait before a restart doubles from the first to the last, unless the copy ran for long.
 constexpr std::chrono::milliseconds first_delay = 250ms, last_delay = 30s, long_life = 60s;
-
-std::set<std::uint64_t> workers_in_groups()
-{
-	std::set<std::uint64_t> ids;
-
-	for (const Row &member : proc_table("members"))
-		ids.insert(std::stoull(member.at("worker"), nullptr, 0));
-	return ids;
-}
+constexpr auto last_chance = 5s; // to obey SIGTERM, after a failure
 
 } // namespace
 
@@ -49,11 +42,12 @@ std::vector<char *> argv_of(Arguments &words)
 	return argv;
 }
 
-Copies::Copies(Arguments words, unsigned count, bool restarts, const sigset_t &mask)
-	: words_(std::move(words)), restarts_(restarts), mask_(mask)
+Copies::Copies(Arguments words, unsigned count, bool restarts, Place place, const sigset_t &mask)
+	: words_(std::move(words)), restarts_(restarts), place_(place), mask_(mask)
 {
 	const std::string stem = std::to_string(pfq_worker_id());
 
+	inherited_ = adopted();
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	for (unsigned number = 0; number < count; number++)
 		copies_.push_back({ number, stem + "." + std::to_string(number) });
@@ -63,9 +57,13 @@ Copies::~Copies()
 {
 	signal(SIGTERM, true);
 	signal(SIGCONT, true);
-	for (const Copy &copy : copies_)
-		if (copy.state == State::child)
-			waitpid(copy.pid, nullptr, 0);
+	for (const auto deadline = Clock::now() + last_chance; const Copy &copy : copies_) {
+		while (copy.state == State::child && waitpid(copy.pid, nullptr, WNOHANG) == 0) {
+			if (Clock::now() > deadline)
+				kill(-copy.pid, SIGKILL);
+			std::this_thread::sleep_for(10ms);
+		}
+	}
 }
 
 void Copies::start(Copy &copy)
@@ -107,7 +105,8 @@ void Copies::start_due()
 			start(copy);
 }
 
-// The children that this process did not start, but for the one that libpfq leaves behind.
+// The children that this process did not start, but for those that it began with and
+// the one that libpfq leaves behind.
 std::set<pid_t> Copies::adopted() const
 {
 	std::set<pid_t> pids = all_processes();
@@ -115,11 +114,24 @@ std::set<pid_t> Copies::adopted() const
 	for (const Copy &copy : copies_)
 		if (copy.state == State::child)
 			pids.erase(copy.pid);
-	std::erase_if(pids, [](pid_t pid) {
-		return parent_of(pid) != getpid() ||
+	std::erase_if(pids, [&](pid_t pid) {
+		return parent_of(pid) != getpid() || inherited_.contains(pid) ||
 		       command_of(std::to_string(pid)) == PFQ_STAMPING_PROCESS;
 	});
 	return pids;
+}
+
+// Another pfq exec with the same command line has copies with the same names, but in another group
+// or with older sockets.
+std::set<std::uint64_t> Copies::workers_in_group() const
+{
+	std::set<std::uint64_t> ids;
+
+	for (const Row &member : proc_table("members"))
+		if (std::stoi(member.at("group")) == place_.group &&
+		    std::stoul(member.at("socket")) > place_.socket)
+			ids.insert(std::stoull(member.at("worker"), nullptr, 0));
+	return ids;
 }
 
 std::size_t Copies::count(State state) const
@@ -173,7 +185,7 @@ Copies::Copy *Copies::daemon_that_ended()
 {
 	const std::size_t orphans = count(State::daemon) != 0 ? adopted().size() : 0;
 	const std::set<std::uint64_t> members =
-		orphans != 0 ? workers_in_groups() : std::set<std::uint64_t>();
+		orphans != 0 ? workers_in_group() : std::set<std::uint64_t>();
 	Copy *unjoined = nullptr;
 
 	for (Copy &copy : copies_) {
@@ -218,7 +230,7 @@ std::size_t Copies::count_settled()
 	};
 
 	if (!std::ranges::all_of(copies_, settled)) {
-		const std::set<std::uint64_t> members = workers_in_groups();
+		const std::set<std::uint64_t> members = workers_in_group();
 
 		for (Copy &copy : copies_)
 			copy.joined = copy.joined ||

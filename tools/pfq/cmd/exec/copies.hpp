@@ -16,8 +16,14 @@ class Copies {
 public:
 	using Clock = std::chrono::steady_clock;
 
+	// The group that they are to join, and the id of a socket that is older than theirs.
+	struct Place {
+		int group;
+		std::uint32_t socket;
+	};
+
 	// In the words, {} becomes a copy's number. Each starts with @mask as its signal mask.
-	Copies(Arguments words, unsigned count, bool restarts, const sigset_t &mask);
+	Copies(Arguments words, unsigned count, bool restarts, Place place, const sigset_t &mask);
 	Copies(const Copies &) = delete;
 	Copies &operator=(const Copies &) = delete;
 
@@ -35,7 +41,7 @@ public:
 	// status 1".
 	std::vector<std::string> reap();
 
-	// Returns how many have been members of a group since they started, or have ended.
+	// Returns how many have been members of the group since they started, or have ended.
 	std::size_t count_settled();
 
 	// Whether there is a copy that runs or will be restarted.
@@ -65,11 +71,14 @@ private:
 	std::string end(Copy &copy, int how);
 	Copy *daemon_that_ended();
 	[[nodiscard]] std::set<pid_t> adopted() const;
+	[[nodiscard]] std::set<std::uint64_t> workers_in_group() const;
 	[[nodiscard]] std::size_t count(State state) const;
 
 	Arguments words_;
 	bool restarts_;
+	Place place_;
 	sigset_t mask_;
+	std::set<pid_t> inherited_;
 	std::vector<Copy> copies_;
 	int status_ = 0;
 };

@@ -104,7 +104,8 @@ private:
 Supervisor::Supervisor(const Arguments &command, std::optional<int> group, unsigned size,
 		       bool restarts)
 	: group_(group ? *group : free_group(manager_)), size_(size),
-	  gated_(!exists(manager_, group_)), copies_(command, size, restarts, block(awaited_))
+	  gated_(!exists(manager_, group_)),
+	  copies_(command, size, restarts, { group_, manager_.stats().id }, block(awaited_))
 {
 	if (!gated_ && manager_.group_stats(group_).paused != 0)
 		throw std::runtime_error("group " + std::to_string(group_) +
@@ -140,11 +141,10 @@ void Supervisor::check_start()
 {
 	const std::size_t joined = copies_.count_settled();
 
-	if (joined < size_)
-		if (const auto finding = bypass_.look(getpid()))
-			throw std::runtime_error(finding->cause);
 	if (started_ || !copies_.any_remains())
 		return;
+	if (const auto finding = joined < size_ ? bypass_.look(getpid()) : std::nullopt)
+		throw std::runtime_error(finding->cause);
 	if (joined == size_ && (!gated_ || open_gate())) {
 		started_ = true;
 		std::cerr << "pfq: " + std::to_string(size_) + " capturing in group " +
