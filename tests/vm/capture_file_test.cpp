@@ -7,7 +7,6 @@
 #include "workers.hpp"
 
 using namespace frames;
-namespace json = boost::json;
 
 namespace {
 

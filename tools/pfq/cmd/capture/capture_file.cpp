@@ -28,16 +28,16 @@ CaptureFile::CaptureFile(std::string path, std::uint32_t snaplen)
 
 	if (fd_ < 0 && errno != ENXIO)
 		throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
-	if (path_ != "-")
+	if (fd_ >= 0 && path_ != "-")
 		fcntl(fd_, F_SETFL, 0);
-	is_regular_ = fstat(fd_, &status) == 0 && S_ISREG(status.st_mode);
+	is_regular_ = fd_ >= 0 && fstat(fd_, &status) == 0 && S_ISREG(status.st_mode);
 
 	FILE *stream = fopencookie(this, "w", { .write = put_there });
 
 	if (stream == nullptr)
 		throw std::bad_alloc();
 	setvbuf(stream, buffer_.data(), _IOFBF, buffer_.size());
-	writer_.emplace(path_, stream, snaplen);
+	writer_ = std::make_unique<PcapWriter>(path_, stream, snaplen);
 	if (fd_ >= 0)
 		flush();
 }
@@ -46,7 +46,8 @@ CaptureFile::~CaptureFile()
 {
 	give_up();
 	writer_.reset();
-	close(fd_);
+	if (fd_ >= 0)
+		close(fd_);
 }
 
 ssize_t CaptureFile::put(const char *data, std::size_t size)

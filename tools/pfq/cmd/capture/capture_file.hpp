@@ -43,5 +43,5 @@ private:
 		      whole_ = buffered_; // offsets in the file
 	std::deque<std::uint64_t> ends_; // of the records that are on their way
 	std::vector<char> buffer_;
-	std::optional<PcapWriter> writer_;
+	std::unique_ptr<PcapWriter> writer_;
 };
