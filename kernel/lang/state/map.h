@@ -143,14 +143,15 @@ void pfq_map_update_all(const struct pfq_map *map, struct pfq_map_request *r,
  * @r: the first request, which like the rest has been located
  * @end: the end of them
  * @now: the time, in ns
- * @at_once: the age up to which an entry with the same @path makes a copy; any other always does
+ * @at_once: the age up to which an entry with the same path makes a copy; any other always does
  *
  * Context: Bottom halves are off.
  * Return: That copy, which has changed nothing, or @end.
  */
 const struct pfq_map_request *pfq_map_admit(const struct pfq_map *map,
 					    const struct pfq_map_request *r,
-					    const struct pfq_map_request *end, u64 now, u64 at_once);
+					    const struct pfq_map_request *end, u64 now,
+					    u64 at_once);
 
 /* An entry has a note beside its value, which starts as 0 and which applications do not see. */
 struct pfq_map_held {
