@@ -69,6 +69,7 @@ module:
 	@test -n "$(KERNEL)" || { echo "No kernel headers: install them, or run 'make kernels'." >&2; exit 1; }
 	@scripts/kernels build $(KERNEL) >/dev/null
 	$(call kbuild,kernel,$(MODULE_DIR))
+	@scripts/add-btf $(MODULE_DIR)/pfq.ko $$(scripts/kernels build $(KERNEL)) $$(scripts/kernels root $(KERNEL))
 
 module: KBUILD_FLAGS += $(if $(filter %-debug,$(KERNEL)),KCFLAGS=-include$(CURDIR)/tests/lab/fail_percpu.h)
 

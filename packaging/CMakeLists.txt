@@ -39,8 +39,8 @@ install(FILES pfq.service pfq-tune@.service DESTINATION lib/systemd/system)
 install(FILES pfq.apparmor DESTINATION /etc/apparmor.d/abstractions RENAME pfq)
 configure_file(dkms.conf.in dkms.conf @ONLY)
 install(DIRECTORY ${top}/kernel/ DESTINATION /usr/src/pfq-${PROJECT_VERSION})
-install(FILES ${made}/dkms.conf DESTINATION /usr/src/pfq-${PROJECT_VERSION})
-install(PROGRAMS keep-symbols DESTINATION /usr/src/pfq-${PROJECT_VERSION})
+install(FILES ${made}/dkms.conf dkms.mk DESTINATION /usr/src/pfq-${PROJECT_VERSION})
+install(PROGRAMS ${top}/scripts/add-btf post-build DESTINATION /usr/src/pfq-${PROJECT_VERSION})
 
 # The manual
 file(GLOB pages CONFIGURE_DEPENDS man/*.scd)
