@@ -2,11 +2,15 @@
 #
 # As a vendor's would be: it calls kbuild, which then reads it again.
 obj-m := testnic.o
-has = $(shell grep -som1 $1 $(srctree)/include/linux/$2)
-ccflags-y := -DTS_INFO=$(or $(call has,kernel_ethtool_ts_info,ethtool.h),ethtool_ts_info)
-ccflags-y += $(if $(call has,ethtool_rxfh_param,ethtool.h),-DHAVE_RXFH_PARAM)
-ccflags-y += $(if $(call has,get_rx_ring_count,ethtool.h),-DHAVE_RX_RING_COUNT)
-ccflags-y += $(if $(call has,ndo_hwtstamp_set,netdevice.h),-DHAVE_HWTSTAMP_SET)
+testnic-y := main.o buffers.o copy.o ethtool.o merge.o rx.o stamp.o tx.o xdp.o
+
+has = $(shell grep -som1 $1 $(srctree)/include/$2)
+ccflags-y := -DTS_INFO=$(or $(call has,kernel_ethtool_ts_info,linux/ethtool.h),ethtool_ts_info)
+ccflags-y += $(if $(call has,ethtool_rxfh_param,linux/ethtool.h),-DHAVE_RXFH_PARAM)
+ccflags-y += $(if $(call has,get_rx_ring_count,linux/ethtool.h),-DHAVE_RX_RING_COUNT)
+ccflags-y += $(if $(call has,ndo_hwtstamp_set,linux/netdevice.h),-DHAVE_HWTSTAMP_SET)
+ccflags-y += $(if $(call has,xdp_features_t,linux/netdevice.h),-DHAVE_XDP_FEATURES)
+ccflags-y += $(if $(call has,napi_struct,net/page_pool/types.h),-DHAVE_PAGE_POOL_NAPI)
 
 ifeq ($(KERNELRELEASE),)
 KSRC ?= /lib/modules/$(shell uname -r)/build
