@@ -95,7 +95,7 @@ void Copies::start(Copy &copy)
 	// The file may be in the midst of an upgrade, and the other copies are still at work.
 	if (error != 0)
 		std::cerr << "pfq: cannot run " + words[0] + ": " + strerror(error) + "; " +
-				     end(copy, W_EXITCODE(127, 0)) + "\n";
+				     end(copy, W_EXITCODE(127, 0)).message() + "\n";
 }
 
 void Copies::start_due()
@@ -157,27 +157,37 @@ void Copies::stop()
 			copy.state = State::ended;
 }
 
-std::string Copies::end(Copy &copy, int how)
+std::string Copies::Ending::cause() const
+{
+	const std::string copy = "copy " + std::to_string(number);
+
+	if (WIFEXITED(how))
+		return copy + " ended with status " + std::to_string(WEXITSTATUS(how));
+	return copy + " was killed by signal " + std::to_string(WTERMSIG(how)) + " (" +
+	       strsignal(WTERMSIG(how)) + ")";
+}
+
+std::string Copies::Ending::message() const
+{
+	return restart ? cause() + "; it restarts in " + std::to_string(restart->count()) + " ms" :
+			 cause();
+}
+
+Copies::Ending Copies::end(Copy &copy, int how)
 {
 	const int status = WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
 	const auto now = Clock::now();
-	std::string news = "copy " + std::to_string(copy.number);
 
-	if (WIFEXITED(how))
-		news += " ended with status " + std::to_string(status);
-	else
-		news += " was killed by signal " + std::to_string(WTERMSIG(how)) + " (" +
-			strsignal(WTERMSIG(how)) + ")";
 	copy.state = restarts_ ? State::due : State::ended;
 	if (!restarts_) {
 		status_ = status_ != 0 ? status_ : status;
-		return news;
+		return { copy.number, how, std::nullopt };
 	}
 	copy.delay = now - copy.time > long_life ?
 			     first_delay :
 			     std::clamp(2 * copy.delay, first_delay, last_delay);
 	copy.time = now + copy.delay;
-	return news + "; it restarts in " + std::to_string(copy.delay.count()) + " ms";
+	return { copy.number, how, copy.delay };
 }
 
 // An adopted process has ended. It may only have been a daemon's helper, or a step in its start.
@@ -199,9 +209,9 @@ Copies::Copy *Copies::daemon_that_ended()
 	return count(State::daemon) > orphans ? unjoined : nullptr;
 }
 
-std::vector<std::string> Copies::reap()
+std::vector<Copies::Ending> Copies::reap()
 {
-	std::vector<std::string> news;
+	std::vector<Ending> endings;
 	int how = 0;
 
 	for (pid_t pid = 0; (pid = waitpid(-1, &how, WNOHANG)) > 0;) {
@@ -212,15 +222,15 @@ std::vector<std::string> Copies::reap()
 		if (copy != copies_.end() && how != 0) {
 			// What it has started would go on taking its share.
 			kill(-pid, SIGTERM);
-			news.push_back(end(*copy, how));
+			endings.push_back(end(*copy, how));
 			continue;
 		}
 		if (copy != copies_.end())
 			copy->state = State::daemon; // unless it turns out to have left none
 		while (Copy *ended = daemon_that_ended())
-			news.push_back(end(*ended, how));
+			endings.push_back(end(*ended, how));
 	}
-	return news;
+	return endings;
 }
 
 std::size_t Copies::count_settled()

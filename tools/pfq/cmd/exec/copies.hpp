@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <optional>
 #include <set>
 
 #include "util/command.hpp"
@@ -22,6 +23,19 @@ public:
 		std::uint32_t socket;
 	};
 
+	struct Ending {
+		unsigned number; // of the copy
+		int how; // as waitpid() gives it
+		std::optional<std::chrono::milliseconds>
+			restart; // the wait before it, if there is one
+
+		// Such as "copy 2 ended with status 1".
+		[[nodiscard]] std::string cause() const;
+
+		// The cause, and when the copy restarts.
+		[[nodiscard]] std::string message() const;
+	};
+
 	// In the words, {} becomes a copy's number. Each starts with @mask as its signal mask.
 	Copies(Arguments words, unsigned count, bool restarts, Place place, const sigset_t &mask);
 	Copies(const Copies &) = delete;
@@ -37,9 +51,8 @@ public:
 	// From now on, none is restarted.
 	void stop();
 
-	// Collects those that have ended, and returns a line for each, such as "copy 2 ended with
-	// status 1".
-	std::vector<std::string> reap();
+	// Collects those that have ended.
+	std::vector<Ending> reap();
 
 	// Returns how many have been members of the group since they started, or have ended.
 	std::size_t count_settled();
@@ -68,7 +81,7 @@ private:
 	};
 
 	void start(Copy &copy);
-	std::string end(Copy &copy, int how);
+	Ending end(Copy &copy, int how);
 	Copy *daemon_that_ended();
 	[[nodiscard]] std::set<pid_t> adopted() const;
 	[[nodiscard]] std::set<std::uint64_t> workers_in_group() const;

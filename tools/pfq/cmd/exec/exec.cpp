@@ -128,12 +128,12 @@ bool Supervisor::open_gate()
 
 void Supervisor::reap()
 {
-	for (const std::string &news : copies_.reap()) {
+	for (const Copies::Ending &ending : copies_.reap()) {
 		if (gated_ && !started_ && !stopping_)
-			throw std::runtime_error(news.substr(0, news.find(';')) +
+			throw std::runtime_error(ending.cause() +
 						 " before all had joined the group");
-		if (!stopping_ || !news.ends_with("status 0"))
-			std::cerr << "pfq: " + news + "\n";
+		if (!stopping_ || ending.how != 0)
+			std::cerr << "pfq: " + ending.message() + "\n";
 	}
 }
 
