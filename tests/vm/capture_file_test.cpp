@@ -97,6 +97,31 @@ TEST_F(CaptureLimits, ADeviceThatIsDownIsReported)
 	capture.await_err("near has no carrier");
 }
 
+TEST_F(CaptureLimits, AStalledReportHidesNeitherTheLinkNorTheTotals)
+{
+	const std::string fifo = scratch() / "unread";
+
+	must(mkfifo(fifo.c_str(), 0600), "mkfifo");
+
+	const Descriptor ends(open(fifo.c_str(), O_RDWR | O_NONBLOCK));
+	const std::string page(4096, ' ');
+
+	while (write(ends, page.data(), page.size()) > 0)
+		continue;
+
+	Running capture("exec pfq capture -i near --json >" + fifo);
+
+	feed(numbered_frames(5));
+	sh("ip link set far down");
+	EXPECT_TRUE(soon([&] { return capture.err().find("no carrier") != std::string::npos; }));
+
+	const Result result = capture.stop(SIGTERM);
+
+	EXPECT_EQ(result.status, 1);
+	ASSERT_THAT(result.err, HasSubstr("standard output is not being read"));
+	EXPECT_EQ(last_json_line(result.err).at("packets"), 5);
+}
+
 TEST_F(CaptureLimits, MessagesWithNoEthernetFormAreCountedAndNotWritten)
 {
 	const std::string file = scratch() / "any.pcap";

@@ -162,6 +162,14 @@ void check_memory(const Settings &settings)
 			"; lower --threads or --queue-size");
 }
 
+// A report must not keep the main thread from the signals and the clock.
+bool is_writable(int descriptor, std::chrono::milliseconds patience = {})
+{
+	pollfd place{ .fd = descriptor, .events = POLLOUT };
+
+	return poll(&place, 1, static_cast<int>(patience.count())) != 0;
+}
+
 class Capture {
 public:
 	explicit Capture(Settings settings) : settings_(std::move(settings)) {}
@@ -182,16 +190,20 @@ private:
 	void join();
 	bool group_exists();
 	void report_links();
-	[[nodiscard]] bool can_report(std::chrono::milliseconds patience) const;
 	bool report_until_the_end();
 	Sample finish();
+	bool report_totals(const Sample &end);
 	Sample sample();
 
 	pfq::socket &first() { return workers_.front().socket(); }
 	[[nodiscard]] bool own_group() const { return settings_.group == pfq::any_group; }
+	[[nodiscard]] int out_fd() const
+	{
+		return settings_.file == "-" ? STDERR_FILENO : STDOUT_FILENO;
+	}
 	[[nodiscard]] std::ostream &out() const
 	{
-		return settings_.file == "-" ? std::cerr : std::cout;
+		return out_fd() == STDERR_FILENO ? std::cerr : std::cout;
 	}
 
 	Settings settings_;
@@ -270,7 +282,7 @@ Sample Capture::sample()
 void Capture::report_links()
 {
 	for (const Row &row : proc_table("sources")) {
-		const std::string device = row.at("source").substr(0, row.at("source").find('/'));
+		const std::string device = device_of(row.at("source"));
 		const auto link = row.at("group") == std::to_string(group_) ? find_link(device) :
 									      std::nullopt;
 
@@ -291,15 +303,6 @@ void Capture::report_links()
 	}
 }
 
-// A report must not keep this thread from the signals and the clock.
-bool Capture::can_report(std::chrono::milliseconds patience) const
-{
-	pollfd place{ .fd = settings_.file == "-" ? STDERR_FILENO : STDOUT_FILENO,
-		      .events = POLLOUT };
-
-	return poll(&place, 1, static_cast<int>(patience.count())) != 0;
-}
-
 // Returns false if the capture ended because there is no device left.
 bool Capture::report_until_the_end()
 {
@@ -312,12 +315,13 @@ bool Capture::report_until_the_end()
 		if (event == Ticker::Event::end)
 			break;
 		if (event == Ticker::Event::second) {
-			if (!can_report(std::chrono::milliseconds(0)))
+			if (is_writable(STDERR_FILENO))
+				report_links();
+			if (!is_writable(out_fd()))
 				continue;
 
 			const Sample now = sample();
 
-			report_links();
 			print_rates(out(), settings_.json, before, now);
 			before = now;
 		} else if (first().group_stats(group_).devices == 0) {
@@ -352,6 +356,20 @@ Sample Capture::finish()
 	return end;
 }
 
+// Returns false if they could not go where they belong.
+bool Capture::report_totals(const Sample &end)
+{
+	if (is_writable(out_fd(), std::chrono::seconds(3))) {
+		print_totals(out(), settings_.json, end);
+		return true;
+	}
+	if (is_writable(STDERR_FILENO)) {
+		std::cerr << "pfq: standard output is not being read, so the totals are here\n";
+		print_totals(std::cerr, settings_.json, end);
+	}
+	return false;
+}
+
 int Capture::run()
 {
 	open();
@@ -368,11 +386,10 @@ int Capture::run()
 			     paths_in_use(sample().group) + " path\n";
 
 	const bool devices_remain = report_until_the_end();
-	const Sample end = finish();
+	const bool reported = report_totals(finish());
 
-	if (!can_report(std::chrono::seconds(3)))
+	if (!reported && !is_writable(STDERR_FILENO))
 		return 1;
-	print_totals(out(), settings_.json, end);
 	if (file_ && file_->left_out() != 0)
 		std::cerr << "pfq: " + std::to_string(file_->left_out()) +
 				     " messages of netlink, CAN or the like have no Ethernet form "
@@ -380,7 +397,7 @@ int Capture::run()
 				     "written; 'pfq exec -- tcpdump -i any' writes them\n";
 	if (file_)
 		file_->throw_failure();
-	return devices_remain ? 0 : 1;
+	return devices_remain && reported ? 0 : 1;
 }
 
 } // namespace
