@@ -13,7 +13,7 @@ namespace json = boost::json;
 
 namespace {
 
-// By check: "LEVEL: TEXT", and each step of the cure on a line of its own.
+// By check, and by "CHECK DEVICE": "LEVEL: TEXT", and each step of the cure on a line of its own.
 std::map<std::string, std::string> examine(const std::string &arguments)
 {
 	const Result result = run("pfq doctor --json " + arguments);
@@ -21,12 +21,14 @@ std::map<std::string, std::string> examine(const std::string &arguments)
 	std::map<std::string, std::string> findings;
 
 	for (const json::value &finding : all.as_array()) {
-		std::string &text = findings[finding.at("check").as_string().c_str()];
+		const std::string check(finding.at("check").as_string());
+		std::string &text = findings[check];
 
 		text = std::string(finding.at("level").as_string()) + ": " +
 		       finding.at("text").as_string().c_str();
 		for (const json::value &step : finding.at("cure").as_array())
 			text += "\n" + std::string(step.as_string());
+		findings[check + " " + finding.at("device").as_string().c_str()] = text;
 	}
 	EXPECT_EQ(result.status, result.out.find("\"problem\"") == std::string::npos ? 0 : 1);
 	return findings;
@@ -143,6 +145,37 @@ TEST_F(DoctorOnIgb, WeighsInterruptsAgainstWorkersAndTheNumaNode)
 
 	EXPECT_TRUE(eventually([] { return is_running("irqbalance"); }));
 	EXPECT_THAT(examine("igb")["irqbalance"], StartsWith("note: it is running"));
+}
+
+TEST_F(DoctorOnIgb, LooksAtThePortsOfABondAndTheirMtu)
+{
+	sh("modprobe bonding max_bonds=0 && ip link add both up mtu 4000 type bond mode balance-rr "
+	   "&& "
+	   "for port in igb near; do ip link set $port down && ip link set $port master both; done "
+	   "&& "
+	   "ip link set near mtu 1500");
+
+	std::optional<Process> capture(
+		std::in_place, "pfq capture -i both -t 3 --queue-size 1M -p steer_rx_queue");
+
+	capture->await_err("capturing");
+
+	auto findings = examine("both");
+
+	capture.reset();
+	EXPECT_EQ(findings["bond"], "ok: in mode balance-rr, every port receives");
+	EXPECT_EQ(findings["mtu both"], "ok: 4000");
+	EXPECT_THAT(findings["mtu near"], ContainsRegex("^problem: .*\nip link set near mtu 4000"));
+	// Linux 6.1 does not tell what a driver's XDP can do.
+	if (run("genl ctrl get name netdev").status == 0) {
+		EXPECT_THAT(findings["mtu igb"], StartsWith("note: 4000 is too large for the xdp"));
+	}
+	EXPECT_THAT(findings["steering igb"], ContainsRegex("^note: group [0-9]+ steers by queue"));
+	EXPECT_THAT(findings["ring igb"], StartsWith("problem: 256 of 4096"));
+	EXPECT_FALSE(findings.contains("ring both"));
+	EXPECT_THAT(sh("pfq tune both"), HasSubstr("ethtool -G igb rx 4096"));
+	EXPECT_THAT(run("pfq doctor both").out, ContainsRegex("ok +ring +igb: 4096 of 4096"));
+	sh("ip link delete both");
 }
 
 TEST_F(Doctor, FindsLroAndAnAsymmetricKeyAndItsAdviceIsWhatTuneDoes)

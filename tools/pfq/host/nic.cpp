@@ -49,18 +49,14 @@ void succeed(int code)
 		throw std::system_error(code, std::generic_category());
 }
 
-class Ethtool {
+// A request to a family of generic netlink, and its reply.
+class Generic {
 public:
-	Ethtool(std::uint8_t command, const std::string &device)
+	Generic(const char *family, std::uint8_t version, std::uint8_t command)
 	{
 		genlmsg_put(request(), NL_AUTO_PORT, NL_AUTO_SEQ,
-			    checked(genl_ctrl_resolve(socket_.get(), ETHTOOL_GENL_NAME)), 0, 0,
-			    command, ETHTOOL_GENL_VERSION);
-
-		nlattr *header = nest(header_attribute);
-
-		nla_put_string(request(), ETHTOOL_A_HEADER_DEV_NAME, device.c_str());
-		nla_nest_end(request(), header);
+			    checked(genl_ctrl_resolve(socket_.get(), family)), 0, 0, command,
+			    version);
 	}
 
 	[[nodiscard]] nl_msg *request() const { return request_.get(); }
@@ -110,6 +106,32 @@ private:
 	Socket socket_ = connect_to(NETLINK_GENERIC);
 	Message request_{ nlmsg_alloc() }, reply_;
 };
+
+struct Ethtool : Generic {
+	Ethtool(std::uint8_t command, const std::string &device)
+		: Generic(ETHTOOL_GENL_NAME, ETHTOOL_GENL_VERSION, command)
+	{
+		nlattr *header = nest(header_attribute);
+
+		nla_put_string(request(), ETHTOOL_A_HEADER_DEV_NAME, device.c_str());
+		nla_nest_end(request(), header);
+	}
+};
+
+// The numbers are those of <linux/netdev.h>, which came with the family in Linux 6.3.
+bool has_single_buffer_xdp(const std::string &device)
+{
+	constexpr int dev_get = 1, ifindex = 1, xdp_features = 3;
+	constexpr std::uint64_t basic = 1, rx_sg = 32;
+
+	if (genl_ctrl_resolve(connect_to(NETLINK_GENERIC).get(), "netdev") < 0)
+		return false;
+
+	Generic get("netdev", 1, dev_get);
+
+	nla_put_u32(get.request(), ifindex, if_nametoindex(device.c_str()));
+	return get.send() == 0 && (nla_get_u64(get.find(xdp_features)) & (basic | rx_sg)) == basic;
+}
 
 nlattr *inside(const nlattr *nest, int type)
 {
@@ -209,7 +231,9 @@ std::optional<Link> find_link(const std::string &device)
 		     .carrier = rtnl_link_get_carrier(found) != 0,
 		     .missed = stat(RTNL_LINK_RX_MISSED_ERR),
 		     .errors = stat(RTNL_LINK_RX_ERRORS),
-		     .dropped = stat(RTNL_LINK_RX_DROPPED) };
+		     .dropped = stat(RTNL_LINK_RX_DROPPED),
+		     .length_errors = stat(RTNL_LINK_RX_LEN_ERR),
+		     .mtu = rtnl_link_get_mtu(found) };
 }
 
 void bring_up(const std::string &device)
@@ -228,7 +252,8 @@ void bring_up(const std::string &device)
 
 NicSettings read_settings(const std::string &device)
 {
-	NicSettings settings{ .rss = read_rss(device) };
+	NicSettings settings{ .rss = read_rss(device),
+			      .single_buffer_xdp = has_single_buffer_xdp(device) };
 
 	if (Ethtool get(ETHTOOL_MSG_FEATURES_GET, device); get.send() == 0) {
 		for (const std::string &name : names_in(get.find(ETHTOOL_A_FEATURES_ACTIVE)))

@@ -12,6 +12,8 @@ struct Link {
 	std::string name; // not an alternative one
 	bool up = false, carrier = false;
 	std::uint64_t missed = 0, errors = 0, dropped = 0; // of incoming frames
+	std::uint64_t length_errors = 0; // among the errors
+	unsigned mtu = 0;
 };
 
 // Nothing, if there is no such device.
@@ -34,6 +36,7 @@ struct NicSettings {
 	bool combined_queues = false;
 	bool sends_pause = false;
 	std::optional<Rss> rss;
+	bool single_buffer_xdp = false; // it has native XDP, but not for a frame of several buffers
 };
 
 NicSettings read_settings(const std::string &device);

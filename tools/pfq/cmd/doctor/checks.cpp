@@ -16,6 +16,11 @@ namespace {
 constexpr unsigned good_ring = 4096; // more adds latency and cache misses
 constexpr std::uint64_t pages_for_a_queue = PFQ_DEFAULT_QUEUE_SIZE / huge_page_size;
 
+// A NIC allows for one VLAN tag beyond its MTU. A provider's link has two, and a mirror may add
+// one.
+constexpr unsigned ethernet_mtu = 1500, tagged_mtu = ethernet_mtu + 8, jumbo_mtu = 9000;
+constexpr unsigned single_buffer_mtu = 3000; // Intel's drivers fit 3,046 in a page, and others more
+
 std::string ethtool(const char *option, const Facts &facts)
 {
 	return std::string("ethtool ") + option + " " + shell_word(facts.link.name) + " ";
@@ -68,6 +73,28 @@ Finding check_module(const Facts &facts, const Wishes &)
 	return { ok, "version " + facts.module_version + " is loaded" };
 }
 
+// The other modes keep some ports idle, and drop what arrives there.
+Finding check_bond(const Facts &facts, const Wishes &)
+{
+	const std::string &mode = facts.bond_mode;
+	const std::string bond = shell_word(facts.link.name);
+	const Finding::Step remake{ "# for a TAP, make the bond with 'mode balance-rr'" };
+
+	if (facts.ports.empty())
+		return { problem,
+			 "it has no ports",
+			 { { "# add each with 'ip link set PORT master " + bond + "'" } } };
+	if (mode == "802.3ad")
+		return { note,
+			 "in mode 802.3ad, a port that has no LACP partner may be idle",
+			 { remake } };
+	if (mode != "balance-rr" && mode != "balance-xor" && mode != "broadcast")
+		return { note,
+			 "in mode " + mode + ", only the active port is made promiscuous",
+			 { remake } };
+	return { ok, "in mode " + mode + ", every port receives" };
+}
+
 Finding check_driver(const Facts &facts, const Wishes &)
 {
 	if (facts.driver.empty())
@@ -104,6 +131,45 @@ Finding check_link(const Facts &facts, const Wishes &)
 			 .cure = { { "# check the cable, the optics and the far port" } },
 			 .fails_tune = false };
 	return { ok, "up" };
+}
+
+// The operator sets the MTU, since only they know the mirrored link's and who else uses the port.
+Finding check_mtu(const Facts &facts, const Wishes &)
+{
+	const Link &link = facts.link;
+	const bool is_bond = !facts.bond_mode.empty();
+	const std::string mtu = to_string(link.mtu);
+	const auto set = [](const Link &whose, unsigned size) {
+		return Finding::Step{ "ip link set " + shell_word(whose.name) + " mtu " +
+				      to_string(size) };
+	};
+
+	if (facts.bond && link.mtu < facts.bond->mtu)
+		return { .level = problem,
+			 .text = mtu + " is less than its bond's, so this port drops frames that "
+				       "the others take",
+			 .cure = { set(link, facts.bond->mtu) },
+			 .fails_tune = false };
+	if (!is_bond && link.length_errors != 0 && link.mtu < jumbo_mtu)
+		return { note,
+			 mtu + ", and the NIC has dropped " + to_string(link.length_errors) +
+				 " frames for their length; they may be tagged or jumbo",
+			 { { "# raise the MTU to that of the mirrored link, and 8 for tags" } } };
+	if (!is_bond && link.mtu > single_buffer_mtu && facts.settings.single_buffer_xdp &&
+	    facts.path == "tap")
+		return { note,
+			 mtu + " is too large for the xdp path, since this driver's XDP takes only "
+			       "frames of one buffer",
+			 { set(facts.bond.value_or(link), single_buffer_mtu),
+			   { "# or, to keep jumbo frames, rebuild the driver" } } };
+	// A bond gives its MTU to its ports.
+	if (link.mtu < tagged_mtu && !facts.bond && (is_bond || !facts.driver.empty()))
+		return { note,
+			 mtu + ", so the NIC may drop mirrored frames that are jumbo or have two "
+			       "VLAN tags",
+			 { set(link, tagged_mtu),
+			   { "# or, for jumbo frames, that of the mirrored link and 8" } } };
+	return { ok, mtu };
 }
 
 Finding merging(const Facts &facts, std::initializer_list<std::string> features,
@@ -166,6 +232,11 @@ bool repeats_every_16_bits(const std::vector<std::uint8_t> &key)
 	return key.size() > 2 && std::equal(key.begin() + 2, key.end(), key.begin());
 }
 
+bool is_symmetric(const std::optional<NicSettings::Rss> &rss)
+{
+	return rss && (rss->symmetric_input || (rss->toeplitz && repeats_every_16_bits(rss->key)));
+}
+
 Finding check_rss(const Facts &facts, const Wishes &wishes)
 {
 	const std::string harm = "a flow's two directions on different queues, and then a reply "
@@ -176,7 +247,7 @@ Finding check_rss(const Facts &facts, const Wishes &wishes)
 
 	if (wanted_queues(facts, wishes) == 1)
 		return { ok, "one queue keeps every packet in order" };
-	if (rss && (rss->symmetric_input || (rss->toeplitz && repeats_every_16_bits(rss->key))))
+	if (is_symmetric(rss))
 		return { ok, "symmetric" };
 	if (!rss || !rss->toeplitz)
 		return { note,
@@ -194,6 +265,43 @@ Finding check_rss(const Facts &facts, const Wishes &wishes)
 		 "the key is not symmetric, so it puts " + harm,
 		 { { ethtool("-X", facts) + "hkey " + digits.erase(0, 1),
 		     [=] { set_rss_key(device, key); } } } };
+}
+
+Finding steering_by_queue(const Facts &facts, const Facts::Group &group)
+{
+	const std::string subject = "group " + to_string(group.id) + " steers by queue";
+	const std::string queues = to_string(facts.queues);
+
+	if (!is_symmetric(facts.settings.rss))
+		return { note,
+			 subject + " with no key that is known to be symmetric, so a flow's two "
+				   "directions can reach different workers",
+			 { { "# cure the rss finding, or use steer_flow" } } };
+	if (group.workers != facts.queues)
+		return { note,
+			 subject + ", but has " + to_string(group.workers) + " workers for " +
+				 queues + " queues, so " +
+				 (group.workers < facts.queues ? "some have several writers" :
+								 "some get nothing"),
+			 { { "# run " + queues + " workers, or set the queues with --queues" } } };
+	return { ok, subject + ", so each worker's queue has one writer" };
+}
+
+// CPUs that write to one worker's queue contend for its cache lines.
+Finding check_steering(const Facts &facts, const Wishes &)
+{
+	const std::string queues = to_string(facts.queues);
+	std::optional<Finding> by_queue;
+
+	if (facts.queues == 1)
+		return { ok, "one receive queue is one writer, whatever the program" };
+	for (const Facts::Group &group : facts.groups)
+		if (group.steers_by_queue && (!by_queue || by_queue->level == ok))
+			by_queue = steering_by_queue(facts, group);
+	return by_queue.value_or(Finding{
+		ok, "steer_flow gives each worker's queue " + queues +
+			    " writers; steer_rx_queue gives it one, with " + queues +
+			    " workers and a symmetric key, but keeps a tunnel on one worker" });
 }
 
 Finding check_rps(const Facts &facts, const Wishes &)
@@ -363,23 +471,41 @@ Finding check_huge_pages(const Facts &facts, const Wishes &wishes)
 
 } // namespace
 
+std::vector<const Facts *> Check::subjects(const Facts &facts) const
+{
+	const bool is_bond = !facts.bond_mode.empty();
+	std::vector<const Facts *> all;
+
+	if (scope != (is_bond ? each_port : bond_only))
+		all.push_back(&facts);
+	if (scope == each_port || scope == device_and_ports)
+		for (const Facts &port : facts.ports)
+			all.push_back(&port);
+	return all;
+}
+
 std::span<const Check> checks()
 {
+	using enum Check::Scope;
+
 	static constexpr std::array all{
-		Check{ "module", check_module },
-		Check{ "driver", check_driver },
-		Check{ "link", check_link },
-		Check{ "gro", check_gro },
-		Check{ "lro", check_lro },
-		Check{ "queues", check_queues },
-		Check{ "rss", check_rss },
-		Check{ "rps", check_rps },
-		Check{ "ring", check_ring },
-		Check{ "pause", check_pause },
-		Check{ "interrupts", check_interrupts },
-		Check{ "irqbalance", check_irqbalance },
-		Check{ "workers", check_workers },
-		Check{ "huge-pages", check_huge_pages },
+		Check{ "module", device, check_module },
+		Check{ "bond", bond_only, check_bond },
+		Check{ "driver", each_port, check_driver },
+		Check{ "link", device_and_ports, check_link },
+		Check{ "mtu", device_and_ports, check_mtu },
+		Check{ "gro", each_port, check_gro },
+		Check{ "lro", each_port, check_lro },
+		Check{ "queues", each_port, check_queues },
+		Check{ "rss", each_port, check_rss },
+		Check{ "steering", each_port, check_steering },
+		Check{ "rps", each_port, check_rps },
+		Check{ "ring", each_port, check_ring },
+		Check{ "pause", each_port, check_pause },
+		Check{ "interrupts", each_port, check_interrupts },
+		Check{ "irqbalance", each_port, check_irqbalance },
+		Check{ "workers", device, check_workers },
+		Check{ "huge-pages", device, check_huge_pages },
 	};
 
 	return all;

@@ -32,8 +32,15 @@ struct Finding {
 };
 
 struct Check {
+	// What a check looks at. A device that is no bond counts as its own port.
+	enum Scope { device, bond_only, each_port, device_and_ports };
+
 	const char *name;
+	Scope scope;
 	Finding (*run)(const Facts &facts, const Wishes &wishes);
+
+	// Those of @facts and its ports that the check is run on.
+	[[nodiscard]] std::vector<const Facts *> subjects(const Facts &facts) const;
 };
 
 // In the order of their cures: a new number of queues brings new interrupts.

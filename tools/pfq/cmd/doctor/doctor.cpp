@@ -52,29 +52,39 @@ Wishes wishes_from(const Options &options, const Facts &facts)
 		 .huge_pages = options.number("huge-pages", 1, 1 << 24, 0) };
 }
 
-using Findings = std::vector<std::pair<std::string, Finding>>;
+struct Entry {
+	std::string check, device;
+	bool of_port;
+	Finding finding;
+};
+
+using Findings = std::vector<Entry>;
 
 Findings examine(const Facts &facts, const Wishes &wishes)
 {
 	Findings findings;
 
 	for (const Check &check : checks())
-		findings.emplace_back(check.name, check.run(facts, wishes));
+		for (const Facts *subject : check.subjects(facts))
+			findings.push_back({ check.name, subject->link.name, subject != &facts,
+					     check.run(*subject, wishes) });
 	return findings;
 }
 
 bool has_problem(const Findings &findings)
 {
-	return std::ranges::any_of(
-		findings, [](const auto &entry) { return entry.second.level == Finding::problem; });
+	return std::ranges::any_of(findings, [](const Entry &entry) {
+		return entry.finding.level == Finding::problem;
+	});
 }
 
 void print_findings(std::ostream &out, const Findings &findings)
 {
 	std::vector<Cells> rows;
 
-	for (const auto &[name, finding] : findings) {
-		rows.push_back({ level_names.at(finding.level), name, finding.text });
+	for (const auto &[check, device, of_port, finding] : findings) {
+		rows.push_back({ level_names.at(finding.level), check,
+				 (of_port ? device + ": " : "") + finding.text });
 		for (const Finding::Step &step : finding.cure)
 			rows.push_back({ "", &step == finding.cure.data() ? "  cure:" : "",
 					 step.command });
@@ -87,12 +97,13 @@ json::array to_json(const Findings &findings)
 {
 	json::array all;
 
-	for (const auto &[name, finding] : findings) {
+	for (const auto &[check, device, of_port, finding] : findings) {
 		json::array cure;
 
 		for (const Finding::Step &step : finding.cure)
 			cure.emplace_back(printable(step.command));
-		all.push_back({ { "check", name },
+		all.push_back({ { "check", check },
+				{ "device", printable(device) },
 				{ "level", level_names.at(finding.level) },
 				{ "text", printable(finding.text) },
 				{ "cure", cure } });
@@ -104,8 +115,8 @@ void print_plan(const Findings &findings)
 {
 	std::string plan;
 
-	for (const auto &[name, finding] : findings)
-		for (const Finding::Step &step : finding.cure)
+	for (const Entry &entry : findings)
+		for (const Finding::Step &step : entry.finding.cure)
 			if (step.apply || step.foreseen)
 				plan += step.command + '\n';
 	std::cout << plan;
@@ -136,35 +147,41 @@ bool carry_out(const Finding &finding)
 }
 
 // Most of the changes reset the link.
-void await_carrier(const std::string &device)
+void await_carriers(const std::set<std::string> &devices)
 {
 	const auto deadline = std::chrono::steady_clock::now() + link_patience;
 
-	while (!find_link(device).value_or(Link()).carrier &&
-	       std::chrono::steady_clock::now() < deadline)
-		std::this_thread::sleep_for(50ms);
+	for (const std::string &device : devices)
+		while (!find_link(device).value_or(Link()).carrier &&
+		       std::chrono::steady_clock::now() < deadline)
+			std::this_thread::sleep_for(50ms);
 }
 
 int tune(Facts facts, const Wishes &wishes)
 {
 	const std::string device = facts.link.name;
-	bool changed = false;
+	std::set<std::string> changed;
 
 	examine(facts, wishes); // refuses an impossible wish before anything changes
 	for (const Check &check : checks()) {
-		if (carry_out(check.run(facts, wishes))) {
-			facts = gather_facts(device);
-			changed = true;
+		bool stale = false;
+
+		for (const Facts *subject : check.subjects(facts)) {
+			if (carry_out(check.run(*subject, wishes))) {
+				changed.insert({ subject->link.name, device });
+				stale = true;
+			}
 		}
+		if (stale)
+			facts = gather_facts(device);
 	}
-	if (changed)
-		await_carrier(device);
+	await_carriers(changed);
 
 	Findings left = examine(gather_facts(device), wishes);
 
-	std::erase_if(left, [](const auto &entry) { return entry.second.level == Finding::ok; });
+	std::erase_if(left, [](const auto &entry) { return entry.finding.level == Finding::ok; });
 	print_findings(std::cerr, left);
-	std::erase_if(left, [](const auto &entry) { return !entry.second.fails_tune; });
+	std::erase_if(left, [](const auto &entry) { return !entry.finding.fails_tune; });
 	return has_problem(left) ? 1 : 0;
 }
 
@@ -178,7 +195,8 @@ int doctor_command(const Arguments &arguments)
 
 	const auto options = Options::parse(
 		arguments,
-		"pfq doctor [OPTION]... DEV\n\nChecks a device for capture, and "
+		"pfq doctor [OPTION]... DEV\n\nChecks a device, or a bond and its ports, for "
+		"capture, and "
 		"gives the cure for each finding. The status is 1 if it finds a problem.",
 		options_of_doctor, { "DEV" });
 	if (!options)

@@ -4,6 +4,7 @@
 #include <pfq/pfq.hpp>
 
 #include <algorithm>
+#include <sstream>
 
 #include "host/proc_table.hpp"
 #include "model/snapshot.hpp"
@@ -73,13 +74,26 @@ void add_cpus(Facts &facts, const fs::path &folder)
 	facts.irqbalance = is_running("irqbalance");
 }
 
+Facts::Group group_from(const json::value &group)
+{
+	const auto workers = std::ranges::count_if(
+		group.at("members").as_array(), [](const json::value &member) {
+			return !member.at("index").is_null() && !member.at("observer").as_bool();
+		});
+
+	return { number_at(group, "id"), static_cast<unsigned>(workers),
+		 plain(group.at("program")).find("steer_rx_queue") != std::string::npos };
+}
+
+// The groups on a bond capture from each of its ports.
 void add_readers(Facts &facts, const json::object &snapshot)
 {
 	const std::string name = printable(facts.link.name);
 	const auto covers = [&](const json::value &source) {
-		const std::string text = plain(source.at("source"));
+		const std::string device = device_of(plain(source.at("source")));
 
-		return text == "any" || device_of(text) == name;
+		return device == "any" || device == name ||
+		       (facts.bond && device == printable(facts.bond->name));
 	};
 	std::set<std::uint64_t> members;
 	std::set<std::string> pids;
@@ -87,10 +101,13 @@ void add_readers(Facts &facts, const json::object &snapshot)
 	for (const json::value &device : snapshot.at("devices").as_array())
 		if (plain(device.at("name")) == name)
 			facts.path = plain(device.at("path"));
-	for (const json::value &group : snapshot.at("groups").as_array())
-		if (std::ranges::any_of(group.at("sources").as_array(), covers))
-			for (const json::value &member : group.at("members").as_array())
-				members.insert(number_at(member, "socket"));
+	for (const json::value &group : snapshot.at("groups").as_array()) {
+		if (std::ranges::none_of(group.at("sources").as_array(), covers))
+			continue;
+		facts.groups.push_back(group_from(group));
+		for (const json::value &member : group.at("members").as_array())
+			members.insert(number_at(member, "socket"));
+	}
 	for (const json::value &socket : snapshot.at("sockets").as_array()) {
 		const std::uint64_t size = number_at(socket, "queue_size");
 
@@ -105,9 +122,16 @@ void add_readers(Facts &facts, const json::object &snapshot)
 		facts.workers.merge(pinned_cpus(pid));
 }
 
-} // namespace
+std::optional<Link> bond_above(const fs::path &folder)
+{
+	std::error_code none;
 
-Facts gather_facts(const std::string &device)
+	if (!fs::exists(folder / "bonding_slave"))
+		return std::nullopt;
+	return find_link(fs::read_symlink(folder / "master", none).filename());
+}
+
+Facts facts_of(const std::string &device, const json::object &snapshot)
 {
 	const std::optional<Link> link = find_link(device);
 
@@ -122,10 +146,42 @@ Facts gather_facts(const std::string &device)
 		throw std::runtime_error(
 			"/sys is that of another network namespace; enter this one "
 			"with 'ip netns exec'");
+
+	facts.bond = bond_above(folder);
 	add_module(facts);
 	add_driver(facts, folder);
 	add_queues(facts, folder);
 	add_cpus(facts, folder);
-	add_readers(facts, take_snapshot());
+	add_readers(facts, snapshot);
+	return facts;
+}
+
+// A bond is near the CPUs that its ports are near.
+void add_ports(Facts &bond, const json::object &snapshot)
+{
+	const fs::path folder = "/sys/class/net/" + bond.link.name + "/bonding";
+	std::istringstream names(read_line(folder / "slaves"));
+	Cpus local;
+
+	std::istringstream(read_line(folder / "mode")) >> bond.bond_mode;
+	for (std::string name; names >> name;) {
+		bond.ports.push_back(facts_of(name, snapshot));
+		local.merge(Cpus(bond.ports.back().local));
+	}
+	if (!local.empty())
+		bond.local = local;
+}
+
+} // namespace
+
+Facts gather_facts(const std::string &device)
+{
+	json::object snapshot = take_snapshot();
+
+	add_programs(snapshot, 0);
+
+	Facts facts = facts_of(device, snapshot);
+
+	add_ports(facts, snapshot);
 	return facts;
 }

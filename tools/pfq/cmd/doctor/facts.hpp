@@ -11,10 +11,17 @@ struct Facts {
 		Cpus cpus;
 	};
 
+	struct Group {
+		std::uint64_t id;
+		unsigned workers;
+		bool steers_by_queue; // as far as the caller may read its program
+	};
+
 	std::string module_version, module_error; // one of the two is empty
 	std::string driver; // empty for a virtual device
 	bool rebuilt = false;
 	std::string path; // that its groups use, or that the first would get
+	std::vector<Group> groups; // that capture from it
 
 	Link link;
 	NicSettings settings;
@@ -30,6 +37,10 @@ struct Facts {
 	HugePages huge;
 	std::uint64_t readers = 0;
 	std::uint64_t pages_missed = 0; // huge ones, that readers on small pages would take
+
+	std::string bond_mode; // empty unless it is a bond
+	std::vector<Facts> ports; // of a bond
+	std::optional<Link> bond; // that it is a port of
 };
 
 // Loads the module, as a capture would.
