@@ -104,6 +104,63 @@ TEST(Checks, InterruptsGoInTurnToTheLocalCpusThatNoWorkerHas)
 		  "16 >/proc/irq/100, 17 >/proc/irq/101, 18 >/proc/irq/102, 16 >/proc/irq/103, ");
 }
 
+TEST(Checks, TheMtuIsWeighedAgainstTagsTheBondAndXdp)
+{
+	const auto nic = [](unsigned mtu, std::uint64_t length_errors = 0,
+			    const std::optional<Link> &bond = {}) {
+		return Facts{
+			.driver = "igb",
+			.path = "tap",
+			.link = { .name = "eth0", .length_errors = length_errors, .mtu = mtu },
+			.settings = { .single_buffer_xdp = true },
+			.bond = bond
+		};
+	};
+	const std::tuple<Facts, Finding::Level, std::string> cases[] = {
+		{ nic(1500), Finding::note, "two VLAN tags" },
+		{ nic(1508), Finding::ok, "1508" },
+		{ nic(1508, 7), Finding::note, "dropped 7 frames for their length" },
+		{ nic(3000), Finding::ok, "3000" },
+		{ nic(9000, 7), Finding::note, "too large for the xdp path" },
+		{ nic(1500, 0, Link{ .mtu = 1500 }), Finding::ok,
+		  "1500" }, // the bond's own finding says it
+		{ nic(1500, 0, Link{ .mtu = 9000 }), Finding::problem, "less than its bond's" },
+		{ { .link = { .mtu = 1500 } }, Finding::ok, "1500" }, // a virtual device
+		{ { .driver = "ice", .path = "tap", .link = { .mtu = 9000 } },
+		  Finding::ok,
+		  "9000" },
+	};
+
+	for (const auto &[facts, level, text] : cases) {
+		EXPECT_EQ(finding("mtu", facts).level, level) << text;
+		EXPECT_THAT(finding("mtu", facts).text, HasSubstr(text));
+	}
+}
+
+TEST(Checks, SteeringByQueueNeedsASymmetricKeyAndAWorkerForEachQueue)
+{
+	const auto nic = [](bool symmetric, const std::vector<Facts::Group> &groups) {
+		return Facts{ .groups = groups,
+			      .settings = { .rss = NicSettings::Rss{ .symmetric_input =
+									     symmetric } },
+			      .queues = 8 };
+	};
+	const std::tuple<Facts, Finding::Level, std::string> cases[] = {
+		{ nic(true, { { 1, 8, false } }), Finding::ok,
+		  "steer_rx_queue gives it one, with 8" },
+		{ nic(true, { { 1, 8, true } }), Finding::ok, "queue has one writer" },
+		{ nic(false, { { 1, 8, true } }), Finding::note, "different workers" },
+		{ nic(true, { { 1, 4, true }, { 2, 8, true } }), Finding::note, "several writers" },
+		{ nic(true, { { 1, 8, true }, { 2, 9, true } }), Finding::note,
+		  "some get nothing" },
+	};
+
+	for (const auto &[facts, level, text] : cases) {
+		EXPECT_EQ(finding("steering", facts).level, level) << text;
+		EXPECT_THAT(finding("steering", facts).text, HasSubstr(text));
+	}
+}
+
 TEST(Checks, AModuleOfAnotherVersionIsAProblem)
 {
 	EXPECT_EQ(finding("module", { .module_version = pfq_version() }).level, Finding::ok);
@@ -116,6 +173,34 @@ TEST(Checks, ADevicesNameStaysOneWordInACure)
 	const std::string cure = finding("link", { .link = { .name = name } }).cure.at(0).command;
 
 	EXPECT_EQ(sh("ip() { printf %s \"$3\"; }; " + cure), name);
+}
+
+// A model stands for the ports: the receiver's capacity, and the sender's top and paced speeds.
+TEST(BenchSearch, FindsTheHighestRateWithNoLossOrNamesTheLimit)
+{
+	const auto search = [](int capacity, int top, int paced) {
+		return sh("capacity=" + std::to_string(capacity) + " top=" + std::to_string(top) +
+			  " paced=" + std::to_string(paced) +
+			  "; . " PFQ_TOP R"(/tests/bench/rates.sh
+			cat() { echo 10000; } # the link's speed
+			trial() {
+				offered=$(($1 ? ($1 < paced ? $1 : paced) : top)) sent=$offered
+				arrived=$((sent > capacity ? capacity / 2 : sent))
+			}
+			search && printf %s "$rate")");
+	};
+
+	for (const int capacity : { 200'000, 3'000'000, 9'900'000 }) {
+		const std::string found = search(capacity, 10'000'000, 10'000'000);
+
+		EXPECT_THAT(found, testing::EndsWith("  "));
+		EXPECT_LE(std::stoi(found), capacity);
+		EXPECT_GE(std::stoi(found), 0.98 * capacity);
+	}
+	EXPECT_EQ(search(20'000'000, 5'000'000, 4'000'000), "5000000 S");
+	EXPECT_EQ(search(4'500'000, 5'000'000, 4'000'000), "4000000 S");
+	EXPECT_EQ(search(20'000'000, 14'880'000, 0), "14880000 L");
+	EXPECT_EQ(search(0, 5'000'000, 5'000'000), "0  ");
 }
 
 TEST(Text, ListsOfNumbersSurviveTheRoundTrip)
