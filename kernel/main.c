@@ -10,6 +10,7 @@
 #include "engine/receive.h"
 #include "engine/wake.h"
 #include "rx/driver.h"
+#include "rx/hold.h"
 #include "rx/napi.h"
 #include "rx/xdp.h"
 #include "tx/wire.h"
@@ -25,9 +26,12 @@ static int __init pfq_init(void)
 	ret = pfq_pool_init();
 	if (ret)
 		goto err_receive;
-	ret = pfq_xdp_init();
+	ret = pfq_hold_init();
 	if (ret)
 		goto err_pool;
+	ret = pfq_xdp_init();
+	if (ret)
+		goto err_hold;
 	ret = pfq_netns_init();
 	if (ret)
 		goto err_xdp;
@@ -55,6 +59,8 @@ err_netns:
 	pfq_netns_exit();
 err_xdp:
 	pfq_xdp_exit();
+err_hold:
+	pfq_hold_exit();
 err_pool:
 	pfq_pool_exit();
 err_receive:
@@ -71,6 +77,7 @@ static void __exit pfq_exit(void)
 	pfq_proc_exit();
 	pfq_netns_exit();
 	pfq_xdp_exit();
+	pfq_hold_exit();
 	pfq_pool_exit();
 	pfq_wake_exit();
 	pfq_receive_exit();

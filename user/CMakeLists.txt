@@ -32,6 +32,7 @@ add_library(pfq-internal STATIC
 	lib/filter.c
 	lib/group.c
 	lib/map.c
+	lib/path.c
 	lib/read.c
 	lib/send.c
 	lib/socket.c

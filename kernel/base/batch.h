@@ -4,7 +4,6 @@
 
 #include "lang/packet/desc.h"
 
-struct net_device;
 struct pfq_capdev;
 struct pfq_pending_tx;
 struct sk_buff;
@@ -21,7 +20,8 @@ struct pfq_rx_batch {
 
 	/* The rest is for the module alone. */
 	struct pfq_capdev *capdev;
-	struct net_device *dev;
+	struct pfq_capdev *bond;	/* whose groups also get it, or NULL */
+	const u64 *adapter_times;	/* or NULL. A 0 among them stands for @now */
 	struct sk_buff **skbs;		/* NULL on the xdp path, which brings its own @descs */
 	bool is_spread;			/* spread times have been worked out */
 	u64 withheld;			/* result: what some exclusive group kept from the host */

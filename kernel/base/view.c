@@ -9,19 +9,25 @@
 
 #define ADDRESSES_LEN	(2 * ETH_ALEN)
 
-static void xdp_copy_tail(const struct pfq_frame *frame, u32 offset, u8 *to, u32 len)
+DEFINE_PER_CPU(const struct net_device *, pfq_viewed_dev);
+
+void pfq_xdp_copy(const struct xdp_buff *xdp, u32 offset, u8 *to, u32 len)
 {
-	const struct pfq_xdp_source *source = frame->owner;
-	const skb_frag_t *frag = xdp_get_shared_info_from_buff((void *)source->xdp)->frags;
+	const skb_frag_t *frag = xdp_get_shared_info_from_buff((void *)xdp)->frags;
+	u32 size = xdp->data_end - xdp->data;
+	const u8 *from = xdp->data;
 
-	for (offset -= frame->head_len; len; frag++) {
-		u32 skip = min(offset, skb_frag_size(frag));
-		u32 part = min(len, skb_frag_size(frag) - skip);
+	for (;; frag++) {
+		u32 skip = min(offset, size), part = min(len, size - skip);
 
-		memcpy(to, skb_frag_address(frag) + skip, part);
+		pfq_memcpy(to, from + skip, part);
 		offset -= skip;
 		to += part;
 		len -= part;
+		if (!len)
+			return;
+		from = skb_frag_address(frag);
+		size = skb_frag_size(frag);
 	}
 }
 
@@ -31,57 +37,57 @@ static void xdp_copy_tail(const struct pfq_frame *frame, u32 offset, u8 *to, u32
  */
 void pfq_frame_copy_tail(const struct pfq_frame *frame, u32 offset, u8 *to, u32 len)
 {
+	const struct pfq_xdp_source *source = frame->owner;
 	const struct sk_buff *skb = frame->owner;
 
 	if (frame->is_xdp)
-		xdp_copy_tail(frame, offset, to, len);
+		pfq_xdp_copy(source->xdp, offset, to, len);
 	else if (WARN_ON_ONCE(skb_copy_bits(skb, (int)(offset + skb->len - frame->len), to, len)))
 		memset(to, 0, len);
 }
 
-static struct pfq_arrival xdp_arrival(const struct pfq_frame *frame)
+static struct pfq_arrival xdp_arrival(const struct pfq_frame *frame, const struct net_device *dev)
 {
 	const struct pfq_xdp_source *source = frame->owner;
 
 	return (struct pfq_arrival) {
-		.ifindex = source->dev->ifindex,
+		.ifindex = dev->ifindex,
 		.queue = source->queue,
 		.for_host = frame->head_len >= ETH_ALEN &&
-			    ether_addr_equal_unaligned(frame->head, source->dev->dev_addr),
+			    ether_addr_equal_unaligned(frame->head, dev->dev_addr),
 	};
 }
 
-static struct pfq_arrival skb_arrival(const struct sk_buff *skb)
+static struct pfq_arrival skb_arrival(const struct sk_buff *skb, const struct net_device *dev)
 {
 	bool outgoing = skb->pkt_type == PACKET_OUTGOING;
 
 	return (struct pfq_arrival) {
 		.nic_hash = skb->sw_hash || outgoing ? 0 : skb_get_hash_raw(skb),
-		.ifindex = skb->dev->ifindex,
+		.ifindex = dev->ifindex,
 		.queue = outgoing ? skb_get_queue_mapping(skb) : pfq_skb_rx_queue(skb),
 		.for_host = skb->pkt_type == PACKET_HOST,
 		.outgoing = outgoing,
-		.cooked = !pfq_dev_is_ethernet(skb->dev),
+		.cooked = !pfq_dev_is_ethernet(dev),
 		.keeps_tag = outgoing && !skb_vlan_tag_present(skb),
 	};
 }
 
 struct pfq_arrival pfq_frame_arrival(const struct pfq_frame *frame)
 {
-	return frame->is_xdp ? xdp_arrival(frame) : skb_arrival(frame->owner);
+	const struct net_device *dev = this_cpu_read(pfq_viewed_dev);
+
+	return frame->is_xdp ? xdp_arrival(frame, dev) : skb_arrival(frame->owner, dev);
 }
 
 void pfq_frame_log(const struct pfq_frame *frame, u16 group, const char *text,
 		   const struct pfq_headers *headers)
 {
 	static DEFINE_RATELIMIT_STATE(limit, 5 * HZ, 10);
-	const struct pfq_xdp_source *source = frame->owner;
-	const struct sk_buff *skb = frame->owner;
 	char summary[PFQ_SUMMARY_SIZE];
 
 	if (__ratelimit(&limit))
-		pr_info("group %u on %s: %s\n", group,
-			netdev_name(frame->is_xdp ? source->dev : skb->dev),
+		pr_info("group %u on %s: %s\n", group, netdev_name(this_cpu_read(pfq_viewed_dev)),
 			text ?: pfq_headers_summary(headers, frame->len, summary));
 }
 

@@ -14,10 +14,15 @@ struct xdp_buff;
 
 /* What frames that never were an skb have as their owner. */
 struct pfq_xdp_source {
-	const struct net_device *dev;
 	const struct xdp_buff *xdp;	/* of the one frame that may have a tail */
 	u16 queue;
 };
+
+/* The device whose groups this CPU is running. A bond's frames are still its port's. */
+DECLARE_PER_CPU(const struct net_device *, pfq_viewed_dev);
+
+/* The range must be within the buffer and its fragments. */
+void pfq_xdp_copy(const struct xdp_buff *xdp, u32 offset, u8 *to, u32 len);
 
 static inline unsigned int pfq_skb_rx_queue(const struct sk_buff *skb)
 {

@@ -11,12 +11,15 @@
 
 struct pfq_group;
 struct pfq_tap;
-struct pfq_xdp_link;
 
 struct pfq_capdev_cpu {
 	u64 packets;
 	u64 kept_from_host;
+	u64 split, merged;	/* merged frames that were split again, and that could not be */
 	unsigned int napi_id;	/* the last that was found to be the device's */
+	u64 unbound;		/* the consumers that are bound to no device */
+	unsigned long searched;	/* when those were looked for, in jiffies */
+	unsigned long sampled;	/* when the xdp path last showed the tap a frame */
 };
 
 /* Only the CPU that is polling the hardware queue writes here. */
@@ -24,6 +27,14 @@ struct pfq_capdev_queue {
 	u64 last_time;		/* of a batch whose times were spread */
 	u16 polled_on;		/* the CPU that last did, on the xdp path */
 } ____cacheline_aligned_in_smp;
+
+/* Where a capture device is in the exchange that PFQ_IOC_SETTLE describes. */
+enum pfq_phase {
+	PFQ_PHASE_SETTLED,
+	PFQ_PHASE_OPEN,
+	PFQ_PHASE_ASKED,
+	PFQ_PHASE_NO_CARRIER,
+};
 
 /* A capture device: one that at least one group captures from. */
 struct pfq_capdev {
@@ -38,8 +49,19 @@ struct pfq_capdev {
 	unsigned int nr_promisc;
 	unsigned int nr_adapter_clocks;	/* members that want the NIC's time */
 	struct pfq_capdev_queue *queues;
-	struct pfq_xdp_link *xdp_link;	/* NULL unless it started on the xdp path */
+	struct pfq_capdev __rcu *bond;	/* of which this is a port, if a group names that */
 	struct pfq_tap *tap;
+
+	const void *xdp_link;		/* the BPF link of the xdp path; only ever compared */
+	u32 longest_passed;		/* by XDP to the stack */
+	bool stamps;			/* the tap has seen a time from the NIC */
+	const char *obstacle;		/* why it is on the tap path, and the cure */
+
+	/* RTNL guards these. */
+	enum pfq_phase phase;
+	unsigned long deadline;		/* of the phase */
+	bool had_carrier;
+	bool wants_no_gro;		/* an administrator's group names it */
 
 	unsigned int nr_links;
 	netdevice_tracker dev_tracker;
@@ -52,7 +74,8 @@ struct pfq_wanted {
 	bool anything;
 	bool promisc;
 	bool all_queues;
-	int xdp_link;		/* a descriptor, or -1 */
+	bool named;		/* itself or as a bond's port, and not just as one of "any" */
+	bool for_bond;
 	DECLARE_BITMAP(queues, PFQ_MAX_HW_QUEUES);
 };
 
@@ -76,11 +99,18 @@ static inline bool pfq_capdev_may_exist(const struct net_device *dev)
 	return !hlist_empty(&pfq_capdevs[hash_min((unsigned long)dev, PFQ_CAPDEV_HASH_BITS)]);
 }
 
-/* Under RCU or the configuration lock. */
+/* Under RCU, RTNL or the configuration mutex. */
 struct pfq_capdev *pfq_capdev_find(const struct net_device *dev);
 
-/* Whether anything but PFQ could use a frame that is addressed to another host. */
-bool pfq_capdev_has_other_consumers(const struct pfq_capdev *capdev);
+bool pfq_capdev_port_is_active(const struct pfq_capdev *port, const struct pfq_capdev *bond);
+
+/* The bond whose groups get the device's incoming frames here and now, or NULL. Under RCU. */
+static inline struct pfq_capdev *pfq_capdev_bond(const struct pfq_capdev *capdev)
+{
+	struct pfq_capdev *bond = rcu_dereference(capdev->bond);
+
+	return unlikely(bond) && pfq_capdev_port_is_active(capdev, bond) ? bond : NULL;
+}
 
 /* Some drivers number queues beyond those that they declare. */
 static inline struct pfq_capdev_queue *pfq_capdev_queue(const struct pfq_capdev *capdev,

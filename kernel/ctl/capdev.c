@@ -7,6 +7,8 @@
 #include "base/netns.h"
 #include "compat/compat.h"
 #include "ctl/join.h"
+#include "ctl/override.h"
+#include "ctl/settle.h"
 #include "rx/driver.h"
 #include "rx/tap.h"
 #include "rx/xdp.h"
@@ -22,8 +24,7 @@ static void free_capdev(struct pfq_capdev *capdev)
 	kfree(capdev);
 }
 
-static struct pfq_capdev *create_capdev(struct net_device *dev, enum pfq_ingress path, int xdp_link,
-					struct pfq_error *err)
+static struct pfq_capdev *create_capdev(struct net_device *dev, enum pfq_ingress path)
 {
 	struct pfq_capdev *capdev = kzalloc(sizeof(*capdev), GFP_KERNEL_ACCOUNT);
 	int ret;
@@ -32,18 +33,14 @@ static struct pfq_capdev *create_capdev(struct net_device *dev, enum pfq_ingress
 		return ERR_PTR(-ENOMEM);
 	capdev->dev = dev;
 	capdev->path = path;
+	capdev->xdp_link = pfq_override_xdp_link(dev);
 	netdev_hold(dev, &capdev->dev_tracker, GFP_KERNEL);
 	INIT_LIST_HEAD(&capdev->links);
 
 	capdev->cpu = alloc_percpu_gfp(struct pfq_capdev_cpu, GFP_KERNEL_ACCOUNT);
 	capdev->queues = kvcalloc(dev->num_rx_queues, sizeof(*capdev->queues), GFP_KERNEL_ACCOUNT);
-	ret = capdev->cpu && capdev->queues ? 0 : -ENOMEM;
-	if (!ret && path == PFQ_INGRESS_XDP)
-		ret = pfq_xdp_link_make(capdev, xdp_link, err);
-	ret = ret ?: pfq_tap_attach(capdev);
+	ret = capdev->cpu && capdev->queues ? pfq_tap_attach(capdev) : -ENOMEM;
 	if (ret) {
-		pfq_xdp_link_restore(capdev);
-		pfq_xdp_link_release(capdev);
 		free_capdev(capdev);
 		return ERR_PTR(ret);
 	}
@@ -58,7 +55,6 @@ static void release_capdev(struct pfq_retired *retired)
 
 	pfq_xdp_drain(capdev);
 	pfq_tap_release(capdev->tap);
-	pfq_xdp_link_release(capdev);
 	free_capdev(capdev);
 }
 
@@ -70,7 +66,6 @@ static void destroy_capdev(struct pfq_capdev *capdev)
 	if (capdev->xdp_link) {
 		WRITE_ONCE(capdev->path, PFQ_INGRESS_TAP);
 		pfq_xdp_refresh(capdev);
-		pfq_xdp_link_restore(capdev);
 	}
 	pfq_config_retire(&capdev->retired, release_capdev);
 }
@@ -85,28 +80,71 @@ int pfq_capdev_check_exclusive(const struct net_device *dev, enum pfq_ingress pa
 			  dev->name);
 }
 
-/* A device's path stays while it is in use: no group may disturb another. */
+enum pfq_ingress pfq_capdev_first_path(const struct net_device *dev, enum pfq_ingress asked)
+{
+	if (asked == PFQ_INGRESS_TAP)
+		return asked;
+	if (asked != PFQ_INGRESS_XDP && pfq_driver_is_rebuilt(dev))
+		return PFQ_INGRESS_DRIVER;
+	return pfq_override_xdp_link(dev) ? PFQ_INGRESS_XDP : PFQ_INGRESS_TAP;
+}
+
+/* With PFQ_INGRESS_AUTO, whether any group names it. */
+bool pfq_capdev_is_asked(const struct pfq_capdev *capdev, enum pfq_ingress path)
+{
+	const struct pfq_group_link *link;
+
+	list_for_each_entry(link, &capdev->links, capdev_node)
+		if (link->wanted.named && (!path || link->group->ingress == path))
+			return true;
+	return false;
+}
+
+/* The xdp path is taken after the join, and groups on "any" do not stand in its way. */
+static bool can_have(const struct pfq_capdev *capdev, enum pfq_ingress path, enum pfq_ingress asked)
+{
+	if (asked != PFQ_INGRESS_XDP || path == asked)
+		return !asked || path == asked;
+	return !capdev || !pfq_capdev_is_asked(capdev, PFQ_INGRESS_AUTO) ||
+	       ((capdev->phase == PFQ_PHASE_OPEN || capdev->phase == PFQ_PHASE_ASKED) &&
+		pfq_capdev_is_asked(capdev, asked));
+}
+
+static int check_path(const struct pfq_capdev *capdev, const struct net_device *dev,
+		      enum pfq_ingress path, const struct pfq_group *group, struct pfq_error *err)
+{
+	enum pfq_ingress asked = group->ingress;
+	const char *obstacle = NULL;
+
+	if (asked == PFQ_INGRESS_DRIVER && !pfq_driver_is_rebuilt(dev))
+		return pfq_refuse(err, -EOPNOTSUPP,
+				  "%s has no driver path: rebuild its driver with pfq-omatic and bring it up, or use the tap path",
+				  dev->name);
+	if (!can_have(capdev, path, asked))
+		return pfq_refuse(err, -EBUSY,
+				  "other groups use the %s path on %s; ask for that one, or for none",
+				  pfq_path_name(path), dev->name);
+	if (asked == PFQ_INGRESS_XDP && path != asked)
+		obstacle = pfq_xdp_link_obstacle(dev) ?: group->by_admin ? NULL : pfq_rights_obstacle;
+	if (obstacle)
+		return pfq_refuse(err, obstacle == pfq_rights_obstacle ? -EPERM : -EOPNOTSUPP,
+				  "%s has no xdp path: %s", dev->name, obstacle);
+	return 0;
+}
+
+/* A device's path stays while a group names it: no group may disturb another. */
 static struct pfq_capdev *capdev_for(struct net_device *dev, const struct pfq_group *group,
-				     int xdp_link, struct pfq_error *err)
+				     const struct pfq_wanted *wanted, struct pfq_error *err)
 {
 	struct pfq_capdev *capdev = pfq_capdev_find(dev);
-	bool rebuilt = pfq_driver_is_rebuilt(dev);
-	enum pfq_ingress asked = group->ingress;
-	enum pfq_ingress path = capdev	? READ_ONCE(capdev->path) :
-				asked	?:
-				rebuilt ? PFQ_INGRESS_DRIVER :
-					  PFQ_INGRESS_TAP;
-	int ret = 0;
+	enum pfq_ingress path =
+		capdev ? READ_ONCE(capdev->path) : pfq_capdev_first_path(dev, group->ingress);
+	int ret = wanted->named && pfq_dev_has_ports(dev) ? 0 :
+							    check_path(capdev, dev, path, group, err);
 
-	if (asked == PFQ_INGRESS_DRIVER && !rebuilt)
-		ret = pfq_refuse(err, -EOPNOTSUPP,
-				 "%s has no driver path: rebuild its driver with pfq-omatic and bring it up, or use the tap path",
-				 dev->name);
-	else if (asked && asked != path)
-		ret = pfq_refuse(err, -EBUSY,
-				 "other groups use the %s path on %s; ask for that one, or for none",
-				 pfq_path_name(path), dev->name);
-	else if (capdev && capdev->nr_links == PFQ_MAX_DEVICE_GROUPS)
+	if (ret)
+		return ERR_PTR(ret);
+	if (capdev && capdev->nr_links == PFQ_MAX_DEVICE_GROUPS)
 		ret = pfq_refuse(err, -ENOSPC, "%s already has %u groups; join one of them",
 				 dev->name, PFQ_MAX_DEVICE_GROUPS);
 	else if (capdev && capdev->nr_links >= PFQ_MAX_DEVICE_GROUPS - KEPT_GROUPS &&
@@ -114,29 +152,56 @@ static struct pfq_capdev *capdev_for(struct net_device *dev, const struct pfq_gr
 		ret = pfq_refuse(err, -ENOSPC,
 				 "%s already has %u groups; join one of them, or create yours with CAP_NET_ADMIN",
 				 dev->name, capdev->nr_links);
-	else if (pfq_group_is_exclusive(group))
+	else if (pfq_group_is_exclusive(group) && !wanted->for_bond &&
+		 (group->ingress != PFQ_INGRESS_XDP || pfq_dev_has_ports(dev)))
 		ret = pfq_capdev_check_exclusive(dev, path, err);
 	if (ret)
 		return ERR_PTR(ret);
-	return capdev ?: create_capdev(dev, path, xdp_link, err);
+	return capdev ?: create_capdev(dev, path);
+}
+
+/* When a device is first named. PFQ_IOC_SETTLE then looks at what uses it. */
+static void open_choice(struct pfq_capdev *capdev, const struct pfq_group *group)
+{
+	const char *obstacle = pfq_xdp_link_obstacle(capdev->dev);
+
+	if (group->ingress == PFQ_INGRESS_TAP)
+		obstacle = "a group asked for that path; ask for none";
+	else if (!obstacle && !group->by_admin)
+		obstacle = pfq_rights_obstacle;
+	if (obstacle || !capdev->xdp_link)
+		WRITE_ONCE(capdev->obstacle, obstacle);
+	if (group->by_admin && capdev->dev->dev.parent) {
+		capdev->phase = PFQ_PHASE_OPEN;
+		capdev->deadline = jiffies + PFQ_SETTLE_TIME;
+	}
 }
 
 static void refresh(struct pfq_capdev *capdev)
 {
 	bool exclusive = false, packet_clock = false, outgoing = false;
 	const struct pfq_group_link *link;
+	struct pfq_capdev *bond = NULL;
+	unsigned int adapter_clocks = 0;
 
-	capdev->nr_adapter_clocks = 0;
+	capdev->wants_no_gro = false;
 	list_for_each_entry(link, &capdev->links, capdev_node) {
-		capdev->nr_adapter_clocks += link->group->nr_clocks[PFQ_TIME_ADAPTER];
+		if (link->wanted.for_bond)
+			bond = pfq_capdev_find(netdev_master_upper_dev_get(capdev->dev));
+		capdev->wants_no_gro |= link->wanted.named && link->group->by_admin;
+		adapter_clocks += link->group->nr_clocks[PFQ_TIME_ADAPTER];
 		exclusive |= pfq_group_is_exclusive(link->group);
 		packet_clock |= !!link->group->nr_clocks[PFQ_TIME_PACKET];
 		outgoing |= !!(link->group->direction & PFQ_DIRECTION_OUT);
 	}
+	rcu_assign_pointer(capdev->bond, bond);
+	WRITE_ONCE(capdev->nr_adapter_clocks, adapter_clocks);
 	WRITE_ONCE(capdev->outgoing, outgoing);
 	WRITE_ONCE(capdev->exclusive, exclusive);
 	WRITE_ONCE(capdev->packet_clock, packet_clock);
 	pfq_tap_want_outgoing(capdev->tap, outgoing);
+	if (adapter_clocks)
+		pfq_xdp_link_abandon(capdev, pfq_stamping_obstacle);
 	if (capdev->xdp_link)
 		pfq_xdp_refresh(capdev);
 }
@@ -165,14 +230,14 @@ void pfq_capdev_device_up(const struct net_device *dev)
 
 /* A new link takes no queue yet. */
 static struct pfq_group_link *add_link(struct net_device *dev, struct pfq_group *group,
-				       int xdp_link, struct pfq_error *err)
+				       const struct pfq_wanted *wanted, struct pfq_error *err)
 {
 	struct pfq_group_link *link = kzalloc(sizeof(*link), GFP_KERNEL_ACCOUNT);
 	struct pfq_capdev *capdev;
 
 	if (!link)
 		return ERR_PTR(-ENOMEM);
-	capdev = capdev_for(dev, group, xdp_link, err);
+	capdev = capdev_for(dev, group, wanted, err);
 	if (IS_ERR(capdev)) {
 		kfree(link);
 		return ERR_CAST(capdev);
@@ -182,7 +247,6 @@ static struct pfq_group_link *add_link(struct net_device *dev, struct pfq_group 
 	list_add_tail(&link->group_node, &group->links);
 	list_add_tail_rcu(&link->capdev_node, &capdev->links);
 	capdev->nr_links++;
-	refresh(capdev);
 	return link;
 }
 
@@ -236,11 +300,17 @@ static void remove_link(struct pfq_group_link *link)
 /* In an order that never drops a queue which is wanted both before and after. */
 static int change_link(struct pfq_group_link *link, const struct pfq_wanted *wanted)
 {
+	struct pfq_capdev *capdev = link->capdev;
 	int ret = set_promisc(link, wanted->promisc);
 	unsigned int i;
 
 	if (ret)
 		return ret;
+	if (wanted->named && !pfq_capdev_is_asked(capdev, PFQ_INGRESS_AUTO))
+		open_choice(capdev, link->group);
+	link->wanted.named = wanted->named;
+	link->wanted.for_bond = wanted->for_bond;
+	refresh(capdev);
 	for (i = 0; i < ARRAY_SIZE(wanted->queues); i++)
 		WRITE_ONCE(link->wanted.queues[i], wanted->queues[i]);
 	WRITE_ONCE(link->wanted.all_queues, wanted->all_queues);
@@ -271,6 +341,6 @@ int pfq_capdev_set_link(struct net_device *dev, struct pfq_group *group,
 			remove_link(link);
 		return 0;
 	}
-	link = link ?: add_link(dev, group, wanted->xdp_link, err);
+	link = link ?: add_link(dev, group, wanted, err);
 	return IS_ERR(link) ? PTR_ERR(link) : change_link(link, wanted);
 }

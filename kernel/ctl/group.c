@@ -247,7 +247,8 @@ void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *
 	stats->members = group->nr_members;
 	stats->exclusive = pfq_group_is_exclusive(group) && !group->lapsed;
 	list_for_each_entry(link, &group->links, group_node) {
-		stats->devices++;
-		stats->paths |= BIT(link->capdev->path);
+		stats->devices += !link->wanted.for_bond || link->wanted.all_queues;
+		if (!link->wanted.named || !pfq_dev_has_ports(link->capdev->dev))
+			stats->paths |= BIT(READ_ONCE(link->capdev->path));
 	}
 }

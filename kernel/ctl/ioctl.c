@@ -5,10 +5,12 @@
 #include <linux/nospec.h>
 #include <linux/uaccess.h>
 
+#include "ctl/explain.h"
 #include "ctl/group_program.h"
 #include "ctl/join.h"
 #include "ctl/maps.h"
 #include "ctl/member.h"
+#include "ctl/settle.h"
 #include "ctl/share.h"
 #include "ctl/source.h"
 #include "ctl/transmit.h"
@@ -30,6 +32,8 @@ union request {
 	struct pfq_req_text text;
 	struct pfq_req_map map;
 	struct pfq_req_map_stats map_stats;
+	struct pfq_req_settle settle;
+	struct pfq_req_path path;
 };
 
 static int unknown_field(struct pfq_error *err)
@@ -163,6 +167,27 @@ static int bind(struct pfq_socket *socket, const union request *r, struct pfq_er
 static int unbind(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
 {
 	return change_source(socket, &r->bind, pfq_source_unbind, err);
+}
+
+static int settle(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	if (r->settle.answer > PFQ_ANSWER_REFUSED || (r->settle.ifindex && !r->settle.answer) ||
+	    (r->settle.xdp_link && r->settle.answer != PFQ_ANSWER_LINK))
+		return unknown_field(err);
+	return pfq_settle(socket, &r->settle, err);
+}
+
+static int explain_path(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	int ret;
+
+	if (r->path.stamping > 1 || r->path.reserved)
+		return unknown_field(err);
+	if (!memchr(r->path.device, 0, sizeof(r->path.device)))
+		return pfq_refuse(err, -EINVAL, "the device's name has no end");
+	ret = pfq_explain_path(socket, &r->path, err);
+	return ret >= 0 && copy_to_user(u64_to_user_ptr(r->path.text), err, sizeof(*err)) ? -EFAULT :
+											     ret;
 }
 
 struct swap {
@@ -374,6 +399,8 @@ static const struct handler {
 	[_IOC_NR(PFQ_IOC_PROGRAM_TEXT)] = { sizeof(struct pfq_req_text), program_text },
 	[_IOC_NR(PFQ_IOC_MAP)] = { sizeof(struct pfq_req_map), access_map },
 	[_IOC_NR(PFQ_IOC_MAP_STATS)] = { sizeof(struct pfq_req_map_stats), map_stats },
+	[_IOC_NR(PFQ_IOC_SETTLE)] = { sizeof(struct pfq_req_settle), settle },
+	[_IOC_NR(PFQ_IOC_PATH)] = { sizeof(struct pfq_req_path), explain_path },
 };
 
 static const struct handler *handler_for(unsigned int command)

@@ -113,16 +113,33 @@ static void show_members(struct seq_file *seq, struct pfq_net *pn)
 					   member->index, member->observes, member->worker);
 }
 
+/* A bond has the path of its slowest port. The paths are numbered from the slowest. */
+static enum pfq_ingress slowest_path(const struct pfq_capdev *capdev, const struct pfq_net *pn)
+{
+	enum pfq_ingress path = PFQ_INGRESS_AUTO;
+	const struct pfq_capdev *port;
+
+	if (netif_is_bond_master(capdev->dev))
+		list_for_each_entry(port, &pn->capdevs, net_node)
+			if (rcu_access_pointer(port->bond) == capdev)
+				path = min_not_zero(path, READ_ONCE(port->path));
+	return path ?: READ_ONCE(capdev->path);
+}
+
 static void show_devices(struct seq_file *seq, struct pfq_net *pn)
 {
 	const struct pfq_capdev *capdev;
 
-	seq_puts(seq, "device path groups packets kept_from_host adapter_clocks\n");
-	list_for_each_entry(capdev, &pn->capdevs, net_node)
-		seq_printf(seq, "%s %s %u %llu %llu %u\n", capdev->dev->name,
-			   pfq_path_name(capdev->path), capdev->nr_links,
-			   pfq_total(&capdev->cpu->packets),
-			   pfq_total(&capdev->cpu->kept_from_host), capdev->nr_adapter_clocks);
+	seq_puts(seq, "device path groups packets kept_from_host adapter_clocks split merged bond\n");
+	list_for_each_entry(capdev, &pn->capdevs, net_node) {
+		const struct pfq_capdev *bond = pfq_config_dereference(capdev->bond);
+
+		seq_printf(seq, "%s %s %u %llu %llu %u %llu %llu %s\n", capdev->dev->name,
+			   pfq_path_name(slowest_path(capdev, pn)), capdev->nr_links,
+			   pfq_total(&capdev->cpu->packets), pfq_total(&capdev->cpu->kept_from_host),
+			   capdev->nr_adapter_clocks, pfq_total(&capdev->cpu->split),
+			   pfq_total(&capdev->cpu->merged), bond ? bond->dev->name : ":none");
+	}
 }
 
 static void show_cpus(struct seq_file *seq, struct pfq_net *pn)

@@ -11,6 +11,7 @@
 #include "base/netns.h"
 #include "ctl/capdev.h"
 #include "ctl/member.h"
+#include "ctl/override.h"
 
 #define ALL_QUEUES	(-1)
 
@@ -18,7 +19,6 @@ struct binding {
 	struct net_device *dev;		/* NULL for any; dropped when it unregisters */
 	int queue;
 	bool promisc;
-	int xdp_link;			/* a descriptor, during its own request; else -1 */
 	struct list_head node;
 };
 
@@ -36,11 +36,11 @@ static int resolve(struct net *net, const struct pfq_source *source, struct bind
 		   struct pfq_error *err)
 {
 	bool one_queue = source->flags & PFQ_SOURCE_ONE_QUEUE;
-	bool linked = source->flags & PFQ_SOURCE_XDP_LINK;
 
 	ASSERT_RTNL();
-	if (source->flags & ~(PFQ_SOURCE_PROMISC | PFQ_SOURCE_ONE_QUEUE | PFQ_SOURCE_XDP_LINK) ||
-	    source->reserved || (source->queue && !one_queue) || (source->xdp_link && !linked))
+	if (source->flags & ~(PFQ_SOURCE_PROMISC | PFQ_SOURCE_ONE_QUEUE) ||
+	    (source->queue && !one_queue) ||
+	    memchr_inv(source->reserved, 0, sizeof(source->reserved)))
 		return pfq_refuse(err, -EINVAL,
 				  "a source has a field that this module does not know");
 	if (!memchr(source->device, 0, sizeof(source->device)))
@@ -52,7 +52,6 @@ static int resolve(struct net *net, const struct pfq_source *source, struct bind
 
 	binding->queue = one_queue ? source->queue : ALL_QUEUES;
 	binding->promisc = source->flags & PFQ_SOURCE_PROMISC;
-	binding->xdp_link = linked ? source->xdp_link : -1;
 	binding->dev = NULL;
 	if (!strcmp(source->device, "any")) {
 		/* As in libpcap: nobody means to make every device promiscuous. */
@@ -77,18 +76,32 @@ static struct binding *find(const struct pfq_group *group, const struct binding 
 	return NULL;
 }
 
-static void wanted_from(const struct pfq_group *group, const struct net_device *dev,
+/* The bond of which a device is a port. Frames of a stacked port are not told apart there. */
+static const struct net_device *bond_of(struct net_device *dev)
+{
+	return netif_is_bond_slave(dev) && list_empty(&dev->adj_list.lower) ?
+		netdev_master_upper_dev_get(dev) : NULL;
+}
+
+/* A link that is only for a bond takes no queue. It keeps the port a capture device. */
+static void wanted_from(const struct pfq_group *group, struct net_device *dev,
 			struct pfq_wanted *wanted)
 {
+	const struct net_device *bond = bond_of(dev);
 	const struct binding *binding;
 
-	*wanted = (struct pfq_wanted) { .xdp_link = -1 };
+	*wanted = (struct pfq_wanted) {};
 	list_for_each_entry(binding, &group->bindings, node) {
+		if (bond && binding->dev == bond) {
+			wanted->anything = true;
+			wanted->named = true;
+			wanted->for_bond = true;
+		}
 		if (!covers(binding, dev))
 			continue;
 		wanted->anything = true;
+		wanted->named |= !!binding->dev;
 		wanted->promisc |= binding->promisc;
-		wanted->xdp_link = max(wanted->xdp_link, binding->xdp_link);
 		if (binding->queue == ALL_QUEUES)
 			wanted->all_queues = true;
 		else
@@ -105,13 +118,33 @@ static int update_link(struct pfq_group *group, struct net_device *dev, struct p
 	return pfq_capdev_set_link(dev, group, &wanted, err);
 }
 
+/* A bond's link comes first, so that its ports find it. */
+static int update_links(struct pfq_group *group, struct net_device *dev, struct pfq_error *err)
+{
+	int ret = update_link(group, dev, err);
+	struct net_device *port;
+	struct list_head *iter;
+
+	if (pfq_dev_has_ports(dev))
+		netdev_for_each_lower_dev(dev, port, iter)
+			ret = ret ?: update_link(group, port, err);
+	return ret;
+}
+
+static void update_overrides(void)
+{
+	mutex_unlock(&pfq_config_mutex);
+	pfq_override_update();
+	mutex_lock(&pfq_config_mutex);
+}
+
 static int update_all_links(struct pfq_group *group, struct pfq_error *err)
 {
 	struct net_device *dev;
 	int ret;
 
 	for_each_netdev(group->net, dev) {
-		ret = update_link(group, dev, err);
+		ret = update_links(group, dev, err);
 		if (ret)
 			return ret;
 		cond_resched();
@@ -175,6 +208,7 @@ static void unbind_down_to(struct pfq_group *group, unsigned int keep)
 	while (group->nr_bindings > keep)
 		forget(group, list_last_entry(&group->bindings, struct binding, node));
 	shrink_links(group);
+	update_overrides();
 }
 
 /* Every name is checked before any device is touched. */
@@ -193,12 +227,12 @@ int pfq_source_bind(struct pfq_group *group, const struct pfq_source *sources, u
 			ret = ret ?: update_all_links(group, err);
 			break;
 		}
-		ret = ret ?: update_link(group, binding->dev, err);
+		ret = ret ?: update_links(group, binding->dev, err);
 	}
-	list_for_each_entry(binding, &group->bindings, node)
-		binding->xdp_link = -1;
 	if (ret)
 		unbind_down_to(group, before);
+	else
+		update_overrides();
 	return ret;
 }
 
@@ -216,6 +250,7 @@ int pfq_source_unbind(struct pfq_group *group, const struct pfq_source *source,
 				  group->id, name_of(&asked));
 	forget(group, binding);
 	shrink_links(group);
+	update_overrides();
 	pfq_config_wait_at_unlock();
 	return 0;
 }
@@ -311,19 +346,38 @@ static void device_went(struct pfq_group *group, struct net_device *dev)
 		}
 	}
 	pfq_capdev_set_link(dev, group, &nothing, NULL);
-	if (named)
-		list_for_each_entry(member, &group->members, group_node)
-			pfq_socket_report_gone(member->socket, dev->name);
+	if (!named)
+		return;
+	shrink_links(group);	/* a bond still has its ports */
+	list_for_each_entry(member, &group->members, group_node)
+		pfq_socket_report_gone(member->socket, dev->name);
+}
+
+/* A port that joins a bond is in use from then on, so nobody is asked to attach XDP to it. */
+static void port_moved(struct net_device *dev)
+{
+	struct pfq_capdev *capdev;
+	struct pfq_group *group;
+	unsigned long id;
+
+	xa_for_each(&pfq_net(dev_net(dev))->groups, id, group)
+		device_came(group, dev);
+	capdev = pfq_capdev_find(dev);
+	if (capdev)
+		capdev->phase = PFQ_PHASE_SETTLED;
+	pfq_config_wait_at_unlock();
 }
 
 /* Moving to another namespace is an unregistration in one and a registration in the other. */
 static int device_event(struct notifier_block *block, unsigned long event, void *info)
 {
+	const struct netdev_notifier_changeupper_info *change = info;
 	struct net_device *dev = netdev_notifier_info_to_dev(info);
 	struct pfq_group *group;
 	unsigned long id;
 
-	if (event != NETDEV_REGISTER && event != NETDEV_UNREGISTER && event != NETDEV_UP)
+	if (event != NETDEV_REGISTER && event != NETDEV_UNREGISTER && event != NETDEV_UP &&
+	    event != NETDEV_CHANGEUPPER)
 		return NOTIFY_DONE;
 	/* A repeat, which the core sends until the device's last reference goes. */
 	if (dev->reg_state == NETREG_UNREGISTERED)
@@ -332,6 +386,10 @@ static int device_event(struct notifier_block *block, unsigned long event, void 
 	pfq_config_lock_under_rtnl();
 	if (event == NETDEV_UP) {
 		pfq_capdev_device_up(dev);
+	} else if (event == NETDEV_CHANGEUPPER) {
+		/* One that is unregistering has lost its links, and must not get them back. */
+		if (netif_is_bond_master(change->upper_dev) && dev->reg_state == NETREG_REGISTERED)
+			port_moved(dev);
 	} else {
 		xa_for_each(&pfq_net(dev_net(dev))->groups, id, group) {
 			if (event == NETDEV_REGISTER)
@@ -341,6 +399,12 @@ static int device_event(struct notifier_block *block, unsigned long event, void 
 		}
 	}
 	pfq_config_unlock_under_rtnl();
+
+	if (event == NETDEV_UNREGISTER)
+		pfq_override_end(dev);
+	/* The core may hold the locks of the devices under this one. */
+	if (event == NETDEV_UNREGISTER || event == NETDEV_CHANGEUPPER)
+		pfq_override_update_later();
 	return NOTIFY_OK;
 }
 
@@ -354,4 +418,5 @@ int __init pfq_source_init(void)
 void pfq_source_exit(void)
 {
 	unregister_netdevice_notifier(&device_notifier);
+	pfq_override_exit();
 }

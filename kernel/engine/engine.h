@@ -30,7 +30,7 @@ struct pfq_engine {
 	u64 shares[PFQ_MAX_MEMBERS];	/* each member's packets, during routing; else 0 */
 	u8 sharers[PFQ_MAX_MEMBERS];
 	struct pfq_local uncounted;	/* for the run that fills @by_flow */
-	u64 times[2][PFQ_BATCH_MAX];	/* for pfq_engine_times() */
+	u64 spread_times[PFQ_BATCH_MAX];	/* for pfq_engine_times() */
 };
 
 static inline void pfq_engine_start(struct pfq_engine *engine, struct pfq_rx_batch *batch)

@@ -58,7 +58,8 @@ u64 pfq_engine_now(const struct pfq_engine *engine)
 /* An id is not used again until a grace period after its group has ended. */
 void pfq_engine_count_lost(const struct pfq_engine *engine, u16 group_id, unsigned int count)
 {
-	struct pfq_group *group = xa_load(&pfq_net(dev_net(engine->batch->dev))->groups, group_id);
+	const struct net *net = dev_net(engine->batch->capdev->dev);
+	struct pfq_group *group = xa_load(&pfq_net(net)->groups, group_id);
 
 	if (group)
 		pfq_count(&this_cpu_ptr(group->cpu)->queue_full, count);
@@ -112,7 +113,7 @@ static void run_group(struct pfq_engine *engine, struct pfq_rx_batch *batch,
 	struct pfq_machine *m = &engine->machine;
 
 	if (pfq_program_forwards(program))
-		m->way_back = way_back(program, batch->dev);
+		m->way_back = way_back(program, this_cpu_read(pfq_viewed_dev));
 	pfq_engine_run_group(engine, &group->context, program ? &program->verified : NULL,
 			     &cpu->counts);
 
@@ -127,14 +128,26 @@ static void run_group(struct pfq_engine *engine, struct pfq_rx_batch *batch,
 	}
 }
 
+static void run_groups(struct pfq_engine *engine, struct pfq_rx_batch *batch,
+		       const struct pfq_capdev *capdev)
+{
+	const struct pfq_group_link *link;
+
+	this_cpu_add(capdev->cpu->packets, batch->count);
+	this_cpu_write(pfq_viewed_dev, capdev->dev);
+	batch->ifindex = capdev->dev->ifindex;
+	pfq_engine_start(engine, batch);
+	list_for_each_entry_rcu(link, &capdev->links, capdev_node)
+		if (takes(link, batch))
+			run_group(engine, batch, link->group);
+	pfq_engine_finish(engine);
+}
+
 void pfq_receive(struct pfq_rx_batch *batch)
 {
 	struct cpu_engine *own = this_cpu_read(engines);
-	struct pfq_capdev *capdev = batch->capdev;
-	const struct pfq_group_link *link;
 
 	lockdep_assert_in_softirq();
-	this_cpu_add(capdev->cpu->packets, batch->count);
 	batch->is_spread = false;
 	batch->withheld = 0;
 	if (batch->skbs) {
@@ -142,26 +155,10 @@ void pfq_receive(struct pfq_rx_batch *batch)
 		pfq_view_skbs(own->descs, batch->skbs, batch->count,
 			      !(batch->flags & PFQ_PACKET_COOKED), own->heads);
 	}
-
-	pfq_engine_start(&own->engine, batch);
-	list_for_each_entry_rcu(link, &capdev->links, capdev_node)
-		if (takes(link, batch))
-			run_group(&own->engine, batch, link->group);
-	pfq_engine_finish(&own->engine);
+	run_groups(&own->engine, batch, batch->capdev);
+	if (batch->bond)
+		run_groups(&own->engine, batch, batch->bond);
 	pfq_wake_check();
-}
-
-bool pfq_receive_skb(struct pfq_capdev *capdev, struct sk_buff *skb)
-{
-	struct pfq_rx_batch batch;
-
-	pfq_batch_init(&batch, capdev, pfq_skb_rx_queue(skb));
-	batch.skbs = &skb;
-	batch.count = 1;
-	pfq_receive(&batch);
-	if (unlikely(batch.pending))
-		pfq_forward(&batch, 0);
-	return !batch.withheld;
 }
 
 void pfq_receive_outgoing(struct pfq_capdev *capdev, struct sk_buff *skb)
@@ -170,6 +167,7 @@ void pfq_receive_outgoing(struct pfq_capdev *capdev, struct sk_buff *skb)
 
 	pfq_batch_init(&batch, capdev, skb_get_queue_mapping(skb));
 	batch.flags |= PFQ_PACKET_OUTGOING;
+	batch.bond = NULL;
 	batch.skbs = &skb;
 	batch.count = 1;
 	pfq_receive(&batch);

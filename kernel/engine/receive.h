@@ -18,8 +18,7 @@ static inline void pfq_batch_init(struct pfq_rx_batch *batch, struct pfq_capdev 
 {
 	*batch = (struct pfq_rx_batch) {
 		.capdev = capdev,
-		.dev = capdev->dev,
-		.ifindex = capdev->dev->ifindex,
+		.bond = pfq_capdev_bond(capdev),
 		.queue = queue,
 		.flags = pfq_dev_is_ethernet(capdev->dev) ? 0 : PFQ_PACKET_COOKED,
 	};
@@ -33,9 +32,15 @@ static inline void pfq_batch_init(struct pfq_rx_batch *batch, struct pfq_capdev 
  */
 void pfq_receive(struct pfq_rx_batch *batch);
 
-/* A batch of one, forwarding and all. Returns whether the host may have the packet. */
+/*
+ * Captures one skb, forwarding and all, as the frames that it was merged from if it was. Returns
+ * whether the host may have it.
+ */
 bool pfq_receive_skb(struct pfq_capdev *capdev, struct sk_buff *skb);
 void pfq_receive_outgoing(struct pfq_capdev *capdev, struct sk_buff *skb);
+
+/* The NIC's time, or 0. It must be read as the skb is handed over, before a buffer is reused. */
+u64 pfq_adapter_time(const struct pfq_capdev *capdev, struct sk_buff *skb);
 
 size_t pfq_receive_size(void);
 int pfq_receive_init(void);

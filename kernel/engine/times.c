@@ -2,8 +2,8 @@
 /* The timestamp modes that give each packet a time of its own. */
 #include <linux/math64.h>
 
-#include "core/capdev.h"
 #include "engine/engine.h"
+#include "engine/receive.h"
 
 /* The checksum, the preamble and the gap. */
 #define FRAME_OVERHEAD	24
@@ -27,10 +27,10 @@ static u64 ask_driver(const struct pfq_capdev *capdev, struct sk_buff *skb)
  * Outgoing skbs use the same flag bit and field for other things. One that AF_XDP sent may come
  * in again with a kernel address there, which as a time is negative.
  */
-static u64 adapter_time(const struct pfq_rx_batch *batch, struct sk_buff *skb)
+u64 pfq_adapter_time(const struct pfq_capdev *capdev, struct sk_buff *skb)
 {
 	if (skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP_NETDEV)
-		return ask_driver(batch->capdev, skb);
+		return ask_driver(capdev, skb);
 	return max_t(ktime_t, skb_hwtstamps(skb)->hwtstamp, 0);
 }
 
@@ -57,22 +57,16 @@ static void spread_times(const struct pfq_rx_batch *batch, u64 times[PFQ_BATCH_M
 
 const u64 *pfq_engine_times(struct pfq_engine *engine, const struct pfq_target *target)
 {
-	u64 *spread = engine->times[0], *adapter = engine->times[1];
 	struct pfq_rx_batch *batch = engine->batch;
-	size_t i;
 
 	switch (target->receiver->timestamps) {
 	case PFQ_TIME_SPREAD:
 		if (!batch->is_spread)
-			spread_times(batch, spread);
+			spread_times(batch, engine->spread_times);
 		batch->is_spread = true;
-		return spread;
+		return engine->spread_times;
 	case PFQ_TIME_ADAPTER:
-		if (pfq_batch_is_outgoing(batch) || !batch->skbs)
-			return NULL;
-		pfq_for_each_packet(i, target->packets)
-			adapter[i] = adapter_time(batch, batch->skbs[i]);
-		return adapter;
+		return batch->adapter_times;
 	default:
 		return batch->times;
 	}

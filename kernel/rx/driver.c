@@ -11,6 +11,7 @@
 #include <linux/export.h>
 
 #include "base/pool.h"
+#include "core/consumers.h"
 #include "engine/receive.h"
 #include "rx/napi.h"
 #include "rx/stopwatch.h"
@@ -21,14 +22,15 @@ struct poll {
 	struct net_device *dev;
 	struct pfq_pool *pool;
 	unsigned int untimed_len;	/* of a full batch, or 0 if each packet is timed */
+	unsigned int plain_len;	/* likewise, or 0 if each skb needs a closer look */
 	u16 queue_mapping;	/* of the batch's skbs */
-	bool has_other_consumers;	/* as of the flush */
 	bool again;		/* the driver was not let complete */
 	struct pfq_stopwatch watch;
 	u64 skip_gro;		/* bit n: packet n came by netif_receive_skb() */
 	struct pfq_rx_batch batch;
 	struct sk_buff *skbs[PFQ_BATCH_MAX];
 	u64 times[PFQ_BATCH_MAX];	/* until the flush, these are cycle counts */
+	u64 adapter_times[PFQ_BATCH_MAX];
 };
 
 static DEFINE_PER_CPU(struct poll, polls);
@@ -70,22 +72,33 @@ static void give_to_host(struct poll *poll, unsigned int index)
 		give_to_gro(poll->napi, skb);
 }
 
-/* Returns the packets that the groups allow the host and that it would have a use for. */
-static u64 for_host(const struct poll *poll, unsigned int from)
+/* Returns the packets that something besides PFQ wants, whichever host they are for. */
+static noinline u64 consumed_of(const struct poll *poll, u64 consumers)
 {
-	u64 packets = ~poll->batch.withheld;
-	unsigned int i;
+	u64 packets = 0;
+	size_t i;
 
-	for (i = from; !poll->has_other_consumers && i < poll->batch.count; i++)
-		if (poll->skbs[i]->pkt_type == PACKET_OTHERHOST)
-			packets &= ~BIT_ULL(i);
+	for (i = 0; i < poll->batch.count; i++)
+		if (unlikely(pfq_skb_is_consumed(consumers, poll->skbs[i])))
+			packets |= BIT_ULL(i);
 	return packets;
 }
 
-/* Forwards, passes on or recycles each skb from number @from on. Returns how many the host got. */
-static noinline unsigned int dispose(struct poll *poll, unsigned int from)
+/* Returns the packets that the groups allow the host and that it would have a use for. */
+static u64 for_host(const struct poll *poll, unsigned int from, u64 consumed)
 {
-	u64 to_host = for_host(poll, from);
+	unsigned int i;
+
+	for (i = from; i < poll->batch.count; i++)
+		if (poll->skbs[i]->pkt_type != PACKET_OTHERHOST)
+			consumed |= BIT_ULL(i);
+	return consumed & ~poll->batch.withheld;
+}
+
+/* Forwards, passes on or recycles each skb from number @from on. Returns how many the host got. */
+static noinline unsigned int dispose(struct poll *poll, unsigned int from, u64 consumed)
+{
+	u64 to_host = for_host(poll, from, consumed);
 	u64 gone = poll->batch.pending ? pfq_forward(&poll->batch, ~to_host) : 0;
 	unsigned int i, given = 0;
 
@@ -104,20 +117,22 @@ static noinline void flush(struct poll *poll)
 {
 	struct pfq_rx_batch *batch = &poll->batch;
 	unsigned int recycled = 0, given = 0;
+	u64 consumers, consumed;
 
 	batch->queue = pfq_skb_rx_queue(poll->skbs[0]);
 	batch->now = 0;
 	if (batch->times)
 		pfq_stopwatch_lap(&poll->watch, poll->times, batch->count);
 	pfq_receive(batch);
-	poll->has_other_consumers = pfq_capdev_has_other_consumers(batch->capdev);
+	consumers = pfq_consumers(batch->capdev, batch->bond);
+	consumed = consumers ? consumed_of(poll, consumers) : 0;
 
 	/* The host may call into a rebuilt driver, which must then leave this batch alone. */
 	stop_batching();
-	if (!poll->has_other_consumers && !batch->pending)
+	if (!consumed && !batch->pending)
 		recycled = pfq_pool_put_other_host(poll->pool, poll->skbs, batch->count);
 	if (recycled < batch->count)
-		given = dispose(poll, recycled);
+		given = dispose(poll, recycled, consumed);
 	start_batching(poll);
 
 	pfq_count(&this_cpu_ptr(batch->capdev->cpu)->kept_from_host, batch->count - given);
@@ -125,19 +140,46 @@ static noinline void flush(struct poll *poll)
 	poll->skip_gro = 0;
 }
 
-static void add(struct poll *poll, struct sk_buff *skb, bool gro)
+/* Returns false for a frame that the NIC has merged, which no batch can take. */
+static bool add(struct poll *poll, struct sk_buff *skb, bool gro)
 {
 	struct pfq_rx_batch *batch = &poll->batch;
 
 	if (batch->count >= pfq_batch_len ||
-	    (batch->count && skb->queue_mapping != poll->queue_mapping))
+	    (batch->count && (skb->queue_mapping != poll->queue_mapping || skb_is_gso(skb))))
 		flush(poll);
+	if (skb_is_gso(skb))
+		return false;
 	poll->queue_mapping = skb->queue_mapping;
 	if (!gro)
 		poll->skip_gro |= BIT_ULL(batch->count);
 	if (batch->times)
 		poll->times[batch->count] = get_cycles();
+	if (batch->adapter_times)
+		poll->adapter_times[batch->count] = pfq_adapter_time(batch->capdev, skb);
 	poll->skbs[batch->count++] = skb;
+	return true;
+}
+
+static void start_poll(struct poll *poll, struct napi_struct *napi, struct pfq_capdev *capdev)
+{
+	struct pfq_rx_batch *batch = &poll->batch;
+	bool may_merge = READ_ONCE(napi->dev->features) & (NETIF_F_LRO | NETIF_F_GRO_HW);
+
+	poll->napi = napi;
+	poll->dev = napi->dev;
+	poll->pool = this_cpu_ptr(&pfq_pools);
+	pfq_batch_init(batch, capdev, 0);
+	batch->skbs = poll->skbs;
+	if (READ_ONCE(capdev->nr_adapter_clocks))
+		batch->adapter_times = poll->adapter_times;
+	if (READ_ONCE(capdev->packet_clock)) {
+		batch->times = poll->times;
+		pfq_stopwatch_start(&poll->watch);
+	}
+	poll->plain_len = may_merge || batch->adapter_times ? 0 : pfq_batch_len;
+	poll->untimed_len = batch->times ? 0 : poll->plain_len;
+	start_batching(poll);
 }
 
 static void finish_poll(struct poll *poll)
@@ -171,16 +213,7 @@ static int wrapped_poll(struct napi_struct *napi, int budget)
 	} else if (!capdev) {
 		work = own_poll(napi, budget);
 	} else {
-		poll->napi = napi;
-		poll->dev = napi->dev;
-		poll->pool = this_cpu_ptr(&pfq_pools);
-		pfq_batch_init(&poll->batch, capdev, 0);
-		poll->batch.skbs = poll->skbs;
-		poll->batch.times = READ_ONCE(capdev->packet_clock) ? poll->times : NULL;
-		poll->untimed_len = poll->batch.times ? 0 : pfq_batch_len;
-		if (poll->batch.times)
-			pfq_stopwatch_start(&poll->watch);
-		start_batching(poll);
+		start_poll(poll, napi, capdev);
 		work = own_poll(napi, budget);
 		finish_poll(poll);
 		poll->napi = NULL;
@@ -284,8 +317,7 @@ static noinline gro_result_t gro_receive_unbatched(struct napi_struct *napi, str
 
 static noinline gro_result_t gro_receive_batched(struct poll *poll, struct sk_buff *skb)
 {
-	add(poll, skb, true);
-	return GRO_NORMAL;
+	return add(poll, skb, true) ? GRO_NORMAL : gro_receive_unbatched(poll->napi, skb);
 }
 
 /* Whatever is not the usual case is a tail call, so that this needs no stack frame. */
@@ -299,7 +331,7 @@ gro_result_t pfq_napi_gro_receive(struct napi_struct *napi, struct sk_buff *skb)
 	if (unlikely(skb->queue_mapping != poll->queue_mapping))
 		return gro_receive_batched(poll, skb);
 	if (poll->batch.count >= poll->untimed_len) {
-		if (unlikely(poll->batch.count >= pfq_batch_len))
+		if (unlikely(poll->batch.count >= poll->plain_len))
 			return gro_receive_batched(poll, skb);
 		poll->times[poll->batch.count] = get_cycles();
 	}
@@ -325,10 +357,8 @@ int pfq_netif_receive_skb(struct sk_buff *skb)
 {
 	struct poll *poll = this_cpu_read(active_poll);
 
-	if (likely(poll->dev == skb->dev)) {
-		add(poll, skb, false);
+	if (likely(poll->dev == skb->dev && add(poll, skb, false)))
 		return NET_RX_SUCCESS;
-	}
 	if (!goes_straight(poll, skb) && !capture_alone(skb))
 		return NET_RX_SUCCESS;
 	return netif_receive_skb(skb);

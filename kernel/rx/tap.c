@@ -9,24 +9,19 @@
  * frame's last handler and so reorder frames.
  *
  * A frame that the host may get is captured on the spot, before anything alters it.
- * The rest are held for a batch. There is no telling here when a poll ends, and
- * the next may run on another CPU, so they wait with their hardware queue and
- * not with the CPU. That keeps them in order.
+ * The rest are held for a batch.
  */
 #include "rx/tap.h"
 
-#include <linux/interrupt.h>
 #include <linux/netfilter.h>
 #include <linux/slab.h>
 #include <net/sock.h>
 
 #include "compat/compat.h"
-#include "engine/receive.h"
+#include "rx/hold.h"
+#include "rx/xdp.h"
 #include "rx/xdp_link.h"
 #include "tx/forward.h"
-
-/* The kernel's per-CPU cache of skbs takes this many back without a trip to the slab. */
-#define MAX_HELD	32U
 
 enum fate {
 	UNSEEN,
@@ -35,110 +30,18 @@ enum fate {
 	HOLD,
 };
 
-struct pfq_tap_queue {
-	spinlock_t lock;	/* guards @held, and is kept until they are delivered */
-	bool busy;		/* frames are held or being delivered */
-	u16 index;
-	unsigned int count, limit;
-	struct pfq_capdev *capdev;
-	struct sk_buff *held[MAX_HELD];
-	struct tasklet_struct tasklet;
-} ____cacheline_aligned_in_smp;
-
 struct pfq_tap {
 	struct pfq_capdev *capdev;
 	u8 __percpu *fate;		/* of the packet that is between the two hooks */
-	struct pfq_tap_queue *queues;
-	unsigned int nr_queues;
 	struct packet_type sniffer;
 	struct nf_hook_ops hook;
 };
 
-static void flush_and_unlock(struct pfq_tap_queue *queue) __releases(&queue->lock)
+static noinline enum fate capture_now(struct pfq_capdev *capdev, struct sk_buff *skb)
 {
-	unsigned int i, count = queue->count;
-	struct sk_buff *spent[MAX_HELD];	/* which are freed without the lock */
-	u64 times[MAX_HELD], gone;
-	struct pfq_rx_batch batch;
-
-	for (i = 0; i < count; i++) {
-		spent[i] = queue->held[i];
-		times[i] = spent[i]->tstamp;
-	}
-	queue->count = 0;
-	if (count) {
-		pfq_batch_init(&batch, queue->capdev, queue->index);
-		batch.skbs = spent;
-		batch.times = times;
-		batch.count = count;
-		pfq_receive(&batch);
-		pfq_count(&this_cpu_ptr(queue->capdev->cpu)->kept_from_host, count);
-		gone = batch.pending ? pfq_forward(&batch, U64_MAX) : 0;
-		for (; gone; gone &= gone - 1)
-			spent[__ffs64(gone)] = NULL;
-	}
-
-	/* Pairs with capture_now(), whose frame must come after these. */
-	smp_store_release(&queue->busy, false);
-	spin_unlock(&queue->lock);
-
-	for (i = 0; i < count; i++)
-		if (spent[i])
-			napi_consume_skb(spent[i], 1);
-}
-
-static void flush(struct pfq_tap_queue *queue)
-{
-	spin_lock(&queue->lock);
-	flush_and_unlock(queue);
-}
-
-static void flush_after_poll(struct tasklet_struct *tasklet)
-{
-	rcu_read_lock();
-	flush(container_of(tasklet, struct pfq_tap_queue, tasklet));
-	rcu_read_unlock();
-}
-
-/* None while this CPU forwards, for it may be holding a queue's lock. */
-static __always_inline struct pfq_tap_queue *queue_of(const struct pfq_tap *tap,
-						      const struct sk_buff *skb)
-{
-	unsigned int index = pfq_skb_rx_queue(skb);
-
-	return likely(index < tap->nr_queues && !this_cpu_read(pfq_forwarding)) ?
-		&tap->queues[index] : NULL;
-}
-
-/* A batch that decide() saw may have ended since, so the first frame of each is judged again. */
-static bool hold(struct pfq_tap_queue *queue, struct sk_buff *skb)
-{
-	spin_lock(&queue->lock);
-	if (!queue->busy && pfq_capdev_has_other_consumers(queue->capdev)) {
-		spin_unlock(&queue->lock);
-		return false;
-	}
-	skb->tstamp = READ_ONCE(queue->capdev->packet_clock) ? ktime_get_real_ns() : 0;
-	queue->held[queue->count++] = skb;
-	if (!queue->busy) {
-		WRITE_ONCE(queue->busy, true);
-		tasklet_schedule(&queue->tasklet);
-	}
-	if (queue->count == queue->limit)
-		flush_and_unlock(queue);
-	else
-		spin_unlock(&queue->lock);
-	return true;
-}
-
-static noinline enum fate capture_now(struct pfq_tap *tap, struct sk_buff *skb)
-{
-	struct pfq_tap_queue *queue = queue_of(tap, skb);
-
-	/* Pairs with flush_and_unlock(). */
-	if (queue && smp_load_acquire(&queue->busy))
-		flush(queue);
-	if (pfq_receive_skb(tap->capdev, skb))
+	if (!this_cpu_read(pfq_forwarding))
+		pfq_hold_flush(capdev);
+	if (pfq_receive_skb(capdev, skb))
 		return PASS;
 	if (unlikely(pfq_has_tc_ingress(skb->dev)))
 		netdev_warn_once(skb->dev,
@@ -146,46 +49,48 @@ static noinline enum fate capture_now(struct pfq_tap *tap, struct sk_buff *skb)
 	return DROP;
 }
 
+static bool is_of_use_to_host(const struct pfq_capdev *capdev, const struct sk_buff *skb)
+{
+	return skb->pkt_type != PACKET_OTHERHOST ||
+	       pfq_skb_is_consumed(pfq_consumers(capdev, pfq_capdev_bond(capdev)), skb);
+}
+
+/* Whether the device is a bond, whose groups have had the frame from the port that received it. */
+static bool was_seen_on_port(const struct pfq_capdev *capdev, const struct net_device *orig_dev)
+{
+	const struct pfq_capdev *port = orig_dev != capdev->dev ? pfq_capdev_find(orig_dev) : NULL;
+
+	return port && pfq_capdev_bond(port) == capdev;
+}
+
 /*
  * On the other paths, the packets of a NAPI poll have been through the engine before they
  * come here. The rest, as from netif_rx() or redirected from another device, have not.
  */
-static bool was_seen(struct pfq_capdev *capdev, const struct sk_buff *skb)
+static noinline enum fate decide(struct pfq_capdev *capdev, struct sk_buff *skb,
+				 const struct net_device *orig_dev)
 {
 	enum pfq_ingress path = READ_ONCE(capdev->path);
 
-	return path != PFQ_INGRESS_TAP && pfq_was_polled(capdev, skb) &&
-	       (path == PFQ_INGRESS_DRIVER ||
-		(READ_ONCE(capdev->xdp_link->has_run) && pfq_xdp_link_holds(capdev)));
-}
-
-/* As on the other paths, this is looked into once for a batch. */
-static bool has_other_consumers(struct pfq_tap *tap, const struct sk_buff *skb)
-{
-	const struct pfq_tap_queue *queue = queue_of(tap, skb);
-
-	return !(queue && READ_ONCE(queue->busy)) && pfq_capdev_has_other_consumers(tap->capdev);
-}
-
-static noinline enum fate decide(struct pfq_tap *tap, struct sk_buff *skb)
-{
-	struct pfq_capdev *capdev = tap->capdev;
-
-	if (skb->pkt_type == PACKET_LOOPBACK || was_seen(capdev, skb))
+	if (skb->pkt_type == PACKET_LOOPBACK || was_seen_on_port(capdev, orig_dev) ||
+	    (path == PFQ_INGRESS_DRIVER && pfq_was_polled(capdev, skb)))
 		return PASS;
-	if (skb->pkt_type == PACKET_OTHERHOST && !has_other_consumers(tap, skb))
-		return HOLD;
-	return capture_now(tap, skb);
+	if (path == PFQ_INGRESS_XDP && pfq_was_polled(capdev, skb) && pfq_xdp_passed(capdev, skb))
+		return is_of_use_to_host(capdev, skb) ? PASS : DROP;
+	if (!this_cpu_read(pfq_forwarding)) {
+		if (path == PFQ_INGRESS_XDP)
+			pfq_xdp_flush();
+		pfq_hold_take_over(capdev, skb, orig_dev);
+	}
+	return is_of_use_to_host(capdev, skb) ? capture_now(capdev, skb) : HOLD;
 }
 
 /* What decide() would say of most frames on a mirror port, without its calls. */
-static __always_inline bool joins_a_batch(struct pfq_tap *tap, const struct sk_buff *skb)
+static __always_inline bool joins_a_batch(const struct pfq_capdev *capdev,
+					  const struct sk_buff *skb)
 {
-	const struct pfq_capdev *capdev = tap->capdev;
-	const struct pfq_tap_queue *queue = queue_of(tap, skb);
-
 	return skb->pkt_type == PACKET_OTHERHOST && READ_ONCE(capdev->path) == PFQ_INGRESS_TAP &&
-	       queue && READ_ONCE(queue->busy);
+	       pfq_held_takes(this_cpu_ptr(pfq_held), capdev, skb);
 }
 
 static int sniff(struct sk_buff *skb, struct net_device *dev, struct packet_type *sniffer,
@@ -193,10 +98,10 @@ static int sniff(struct sk_buff *skb, struct net_device *dev, struct packet_type
 {
 	struct pfq_tap *tap = container_of(sniffer, struct pfq_tap, sniffer);
 
-	if (joins_a_batch(tap, skb)) {
+	if (dev == orig_dev && joins_a_batch(tap->capdev, skb)) {
 		this_cpu_write(*tap->fate, HOLD);
 	} else if (skb->pkt_type != PACKET_OUTGOING) {
-		this_cpu_write(*tap->fate, decide(tap, skb));
+		this_cpu_write(*tap->fate, decide(tap->capdev, skb, orig_dev));
 	} else if (!(dev->flags & IFF_LOOPBACK)) {	/* what it sends, it also receives */
 		/* In some kernels a VRF calls sniffers with bottom halves on. */
 		local_bh_disable();
@@ -207,49 +112,36 @@ static int sniff(struct sk_buff *skb, struct net_device *dev, struct packet_type
 	return NET_RX_SUCCESS;
 }
 
+/* A hook is not told which port of a bond a frame came by, so this supposes the first. */
+static noinline const struct net_device *presumed_origin(struct net_device *dev)
+{
+	struct list_head *ports = &dev->adj_list.lower;
+
+	return (netif_is_bond_master(dev) ? netdev_next_lower_dev_rcu(dev, &ports) : NULL) ?: dev;
+}
+
 static unsigned int carry_out(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
 {
 	struct pfq_tap *tap = priv;
 	enum fate fate = this_cpu_read(*tap->fate);
-	struct pfq_tap_queue *queue;
 
 	this_cpu_write(*tap->fate, UNSEEN);
 
 	/* A host that swaps over the network hides frames in emergency memory from sniffers. */
 	if (sk_memalloc_socks() && skb_pfmemalloc(skb))
-		fate = decide(tap, skb);
+		fate = decide(tap->capdev, skb, presumed_origin(skb->dev));
 
 	if (fate == HOLD) {
-		queue = queue_of(tap, skb);
-		if (likely(queue && !skb_shared(skb) && !skb_pfmemalloc(skb) && hold(queue, skb)))
+		if (likely(!this_cpu_read(pfq_forwarding) && !skb_shared(skb) &&
+			   !skb_pfmemalloc(skb) && !skb_is_gso(skb) && pfq_hold(tap->capdev, skb)))
 			return NF_STOLEN;
-		fate = capture_now(tap, skb);
+		fate = capture_now(tap->capdev, skb);
 	}
 	if (fate != DROP)
 		return NF_ACCEPT;
 	pfq_count(&this_cpu_ptr(tap->capdev->cpu)->kept_from_host, 1);
 	consume_skb(skb);
 	return NF_STOLEN;
-}
-
-static int make_queues(struct pfq_tap *tap, const struct net_device *dev)
-{
-	unsigned int i;
-
-	tap->queues = kvcalloc(dev->num_rx_queues, sizeof(*tap->queues), GFP_KERNEL_ACCOUNT);
-	if (!tap->queues)
-		return -ENOMEM;
-	tap->nr_queues = dev->num_rx_queues;
-	for (i = 0; i < tap->nr_queues; i++) {
-		struct pfq_tap_queue *queue = &tap->queues[i];
-
-		spin_lock_init(&queue->lock);
-		queue->limit = min(pfq_batch_len, MAX_HELD);
-		queue->index = i;
-		queue->capdev = tap->capdev;
-		tasklet_setup(&queue->tasklet, flush_after_poll);
-	}
-	return 0;
 }
 
 int pfq_tap_attach(struct pfq_capdev *capdev)
@@ -276,9 +168,7 @@ int pfq_tap_attach(struct pfq_capdev *capdev)
 		.ignore_outgoing = true,
 	};
 	tap->fate = alloc_percpu_gfp(u8, GFP_KERNEL_ACCOUNT);
-	ret = tap->fate ? make_queues(tap, dev) : -ENOMEM;
-	if (!ret)
-		ret = nf_register_net_hook(dev_net(dev), &tap->hook);
+	ret = tap->fate ? nf_register_net_hook(dev_net(dev), &tap->hook) : -ENOMEM;
 	if (ret) {
 		pfq_tap_release(tap);
 		return ret;
@@ -294,14 +184,9 @@ void pfq_tap_detach(struct pfq_tap *tap)
 	nf_unregister_net_hook(dev_net(tap->hook.dev), &tap->hook);
 }
 
-/* A queue that holds frames has its tasklet pending, and killing that lets it run. */
 void pfq_tap_release(struct pfq_tap *tap)
 {
-	unsigned int i;
-
-	for (i = 0; i < tap->nr_queues; i++)
-		tasklet_kill(&tap->queues[i].tasklet);
-	kvfree(tap->queues);
+	pfq_hold_drain(tap->capdev);
 	free_percpu(tap->fate);
 	kfree(tap);
 }

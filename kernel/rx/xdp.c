@@ -21,6 +21,7 @@
 #include <net/xdp.h>
 
 #include "compat/compat.h"
+#include "core/consumers.h"
 #include "engine/receive.h"
 #include "rx/xdp_link.h"
 #include "tx/forward.h"
@@ -28,17 +29,27 @@
 /* Any frame of the usual MTU. Above that, copying twice costs more than a batch of one. */
 #define SLOT_SIZE	1600
 
+/* How often a frame that nobody wants is passed all the same, for pfq_xdp_passed() to look at. */
+#define SAMPLE_PERIOD	(HZ / 10)
+
+/* A poll is overdue after so many batches and so long. */
+#define OVERDUE_BATCHES	16
+#define OVERDUE_TIME	(HZ / 50)
+
 struct staging {
 	const struct xdp_rxq_info *rxq;		/* NULL if closed */
 	size_t count, room;
 	size_t plain_room;			/* @room, or 0 if frames need more than a copy */
 	u8 address[ETH_ALEN + 2] __aligned(8);	/* the device's, padded for a 64-bit load */
+	u64 consumers;
 	u64 *kept_from_host;
 	unsigned long opened;			/* in jiffies */
-	bool timed, host_gets_all;
+	bool timed, overdue;
 	bool host_waits;			/* for the engine, before it gets a frame */
 
-	spinlock_t lock;	/* guards these four, and every change to @rxq */
+	spinlock_t lock;	/* guards these six, and every change to @rxq */
+	unsigned int batches;		/* since the tasklet last ran */
+	unsigned long first_opened;	/* the first of those */
 	unsigned int delivered;
 	struct pfq_rx_batch batch;	/* its time holds until the buffer is closed */
 	struct pfq_xdp_source source;
@@ -57,7 +68,7 @@ static struct sk_buff *make_skb(const struct pfq_rx_batch *batch, const struct p
 	struct sk_buff *skb = NULL;
 
 	if (frame->len >= ETH_HLEN)
-		skb = netdev_alloc_skb(batch->dev, frame->len);
+		skb = netdev_alloc_skb(batch->capdev->dev, frame->len);
 	if (!skb)
 		return NULL;
 	pfq_frame_copy(frame, 0, skb_put(skb, frame->len), frame->len);
@@ -121,9 +132,31 @@ static noinline void close_staging(struct staging *staging)
 
 static void close_after_poll(struct tasklet_struct *tasklet)
 {
+	struct staging *staging = from_tasklet(staging, tasklet, tasklet);
+
 	rcu_read_lock();
-	close_staging(container_of(tasklet, struct staging, tasklet));
+	spin_lock(&staging->lock);
+	close_locked(staging);
+	staging->batches = 0;
+	spin_unlock(&staging->lock);
 	rcu_read_unlock();
+}
+
+void pfq_xdp_flush(void)
+{
+	close_staging(this_cpu_read(stagings));
+}
+
+/*
+ * vmxnet3 does not count dropped frames against its budget, so under overload its poll would never
+ * end. Frames that are passed do count, and the tap drops them.
+ */
+static bool is_overdue(struct staging *staging)
+{
+	if (!staging->batches++)
+		staging->first_opened = jiffies;
+	return staging->batches > OVERDUE_BATCHES &&
+	       time_after(jiffies, staging->first_opened + OVERDUE_TIME);
 }
 
 /* Generic XDP, map programs and test runs pass queues that no driver polls. */
@@ -141,6 +174,8 @@ static struct pfq_capdev *capdev_of(struct xdp_rxq_info *rxq)
 {
 	struct pfq_capdev *capdev = is_polled(rxq) ? pfq_capdev_find(rxq->dev) : NULL;
 
+	if (capdev && READ_ONCE(capdev->stamps))
+		pfq_xdp_link_abandon(capdev, pfq_stamping_obstacle);
 	return capdev && pfq_xdp_link_holds(capdev) ? capdev : NULL;
 }
 
@@ -153,8 +188,6 @@ static bool open_under_rcu(struct staging *staging, struct xdp_rxq_info *rxq)
 
 	if (!capdev)
 		return false;
-	if (!READ_ONCE(capdev->xdp_link->has_run))
-		WRITE_ONCE(capdev->xdp_link->has_run, true);
 	polled_on = &pfq_capdev_queue(capdev, rxq->queue_index)->polled_on;
 	last_cpu = READ_ONCE(*polled_on);
 	if (last_cpu != cpu) {
@@ -174,12 +207,12 @@ static bool open_under_rcu(struct staging *staging, struct xdp_rxq_info *rxq)
 		staging->kept_from_host = &this_cpu_ptr(capdev->cpu)->kept_from_host;
 		pfq_batch_init(&staging->batch, capdev, rxq->queue_index);
 		ether_addr_copy(staging->address, capdev->dev->dev_addr);
-		staging->source.dev = capdev->dev;
 		staging->source.queue = rxq->queue_index;
 		staging->timed = READ_ONCE(capdev->packet_clock);
-		staging->host_gets_all = pfq_capdev_has_other_consumers(capdev);
+		staging->consumers = pfq_consumers(capdev, staging->batch.bond);
+		staging->overdue = is_overdue(staging);
 		staging->host_waits = READ_ONCE(capdev->exclusive) || READ_ONCE(capdev->outgoing);
-		staging->plain_room = staging->timed || staging->host_gets_all ? 0 : staging->room;
+		staging->plain_room = staging->timed || staging->overdue ? 0 : staging->room;
 		WRITE_ONCE(staging->rxq, rxq);
 		tasklet_schedule(&staging->tasklet);
 	}
@@ -198,25 +231,24 @@ static noinline bool open_staging(struct staging *staging, struct xdp_rxq_info *
 	return opened;
 }
 
-/* Returns @action, or XDP_DROP if the groups keep the frame from the host. */
-static noinline int deliver_in_place(struct xdp_buff *xdp, struct staging *staging, int action)
+/* Ends the batch with a frame whose first bytes are at @head. Returns whether it was withheld. */
+static noinline bool deliver_in_place(struct staging *staging, struct xdp_buff *xdp, const u8 *head,
+				      size_t head_len)
 {
 	struct pfq_rx_batch *batch = &staging->batch;
 	size_t count = staging->count;
 	struct pfq_frame *frame = &staging->descs[count].frame;
+	bool withheld;
 
 	rcu_read_lock();
 	spin_lock(&staging->lock);
 	staging->source.xdp = xdp;
-	frame->head = xdp->data;
-	frame->head_len = xdp->data_end - xdp->data;
+	frame->head = head;
+	frame->head_len = head_len;
 	frame->len = xdp_get_buff_len(xdp);
 	frame->caplen = frame->len;
 	deliver(staging, count + 1);
-	if (action == XDP_PASS && batch->withheld >> (batch->count - 1)) {
-		pfq_count(staging->kept_from_host, 1);
-		action = XDP_DROP;
-	}
+	withheld = batch->withheld >> (batch->count - 1);
 	frame->head = staging->slots[count];
 	staging->room -= count + 1;
 	staging->plain_room = min(staging->plain_room, staging->room);
@@ -224,7 +256,7 @@ static noinline int deliver_in_place(struct xdp_buff *xdp, struct staging *stagi
 	staging->delivered = 0;
 	spin_unlock(&staging->lock);
 	rcu_read_unlock();
-	return action;
+	return withheld;
 }
 
 /* Completes the next frame, whose bytes are in its slot. */
@@ -238,34 +270,6 @@ static __always_inline void publish(struct staging *staging, struct pfq_frame *f
 	smp_store_release(&staging->count, staging->count + 1);
 }
 
-static noinline int add_long(struct xdp_buff *xdp, struct staging *staging, int action)
-{
-	struct pfq_frame *frame = &staging->descs[staging->count].frame;
-	size_t len = xdp->data_end - xdp->data;
-
-	if (unlikely(len > SLOT_SIZE || xdp_buff_has_frags(xdp)))
-		return deliver_in_place(xdp, staging, action);
-	pfq_memcpy((u8 *)frame->head, xdp->data, len);
-	publish(staging, frame, len);
-	return action;
-}
-
-/*
- * Adds the frame to the batch, and returns as deliver_in_place() does. All that could need a
- * stack frame is a tail call.
- */
-static __always_inline int add(struct xdp_buff *xdp, struct staging *staging, int action)
-{
-	struct pfq_frame *frame = &staging->descs[staging->count].frame;
-	size_t len = xdp->data_end - xdp->data;
-
-	if (unlikely(!pfq_is_short(len) || xdp_buff_has_frags(xdp)))
-		return add_long(xdp, staging, action);
-	pfq_copy_short((u8 *)frame->head, xdp->data, len);
-	publish(staging, frame, len);
-	return action;
-}
-
 /* If the tasklet is late, the buffer's time is too old for the frames of a later poll. */
 static inline bool can_take(const struct staging *staging, const struct xdp_buff *xdp, size_t room)
 {
@@ -273,40 +277,121 @@ static inline bool can_take(const struct staging *staging, const struct xdp_buff
 	       !time_after(jiffies, staging->opened);
 }
 
-static inline bool is_for_other_host(const struct staging *staging, const struct xdp_buff *xdp)
+/* Of a runt this reads past the end, but not past the buffer, and the stack would drop it. */
+static __always_inline bool is_of_use_to_host(const struct staging *staging, const u8 *head,
+					      const u8 *end)
 {
-	return !is_multicast_ether_addr_64bits(xdp->data) &&
-	       !ether_addr_equal_64bits(xdp->data, staging->address);
+	return is_multicast_ether_addr_64bits(head) ||
+	       ether_addr_equal_64bits(head, staging->address) ||
+	       (unlikely(staging->consumers) &&
+		pfq_is_consumed(staging->consumers, ((const struct ethhdr *)head)->h_proto,
+				head + ETH_HLEN, end));
 }
 
-/* The buffer is to be opened, or the frame is to be timed or may go to the host. */
+static bool sample_is_due(const struct pfq_capdev *capdev)
+{
+	struct pfq_capdev_cpu *cpu = this_cpu_ptr(capdev->cpu);
+
+	if (jiffies - cpu->sampled < SAMPLE_PERIOD)
+		return false;
+	cpu->sampled = jiffies;
+	return true;
+}
+
+/* Drivers pad a short frame when they make its skb. */
+static int pass(struct pfq_capdev *capdev, u32 len)
+{
+	u32 longest = READ_ONCE(capdev->longest_passed);
+
+	len = max_t(u32, len, ETH_ZLEN);
+	while (len > longest && !try_cmpxchg(&capdev->longest_passed, &longest, len))
+		;
+	return XDP_PASS;
+}
+
+bool pfq_xdp_passed(struct pfq_capdev *capdev, struct sk_buff *skb)
+{
+	u32 len = skb_shinfo(skb)->gso_size ?:
+		  skb->len + ETH_HLEN + (skb_vlan_tag_present(skb) ? VLAN_HLEN : 0);
+
+	if (skb_hwtstamps(skb)->hwtstamp)
+		WRITE_ONCE(capdev->stamps, true);
+	return len <= READ_ONCE(capdev->longest_passed) && pfq_xdp_link_holds(capdev);
+}
+
+/* Takes any frame, whether or not the buffer is open. */
 static noinline int receive_with_care(struct xdp_buff *xdp, struct staging *staging)
 {
+	size_t len = xdp_get_buff_len(xdp), head_len = len;
+	const u8 *head = xdp->data;
+	struct pfq_capdev *capdev;
+	bool to_host;
+	u8 *slot;
+
 	/* Another CPU may have moved the device to the tap, which would capture the frame again. */
 	if ((!can_take(staging, xdp, staging->room) ||
 	     READ_ONCE(staging->batch.capdev->path) != PFQ_INGRESS_XDP) &&
 	    !open_staging(staging, xdp->rxq))
 		return XDP_PASS;
+	capdev = staging->batch.capdev;
+	slot = staging->slots[staging->count];
 	if (staging->timed)
 		staging->times[staging->count] = ktime_get_real_ns();
-	if (!staging->host_gets_all && is_for_other_host(staging, xdp)) {
-		pfq_count(staging->kept_from_host, 1);
-		return add(xdp, staging, XDP_DROP);
+	/* mlx5 for one may leave even the Ethernet header in a fragment. */
+	if (xdp_buff_has_frags(xdp)) {
+		head = slot;
+		head_len = len > SLOT_SIZE ? PFQ_REBUILT_HEAD : len;
+		pfq_xdp_copy(xdp, 0, slot, head_len);
 	}
-	return staging->host_waits ? deliver_in_place(xdp, staging, XDP_PASS) :
-				     add(xdp, staging, XDP_PASS);
+
+	to_host = is_of_use_to_host(staging, head, head + head_len);
+	if (len > SLOT_SIZE || (to_host && staging->host_waits)) {
+		if (deliver_in_place(staging, xdp, head, head_len))
+			goto drop;
+	} else {
+		if (head != slot)
+			pfq_copy(slot, head, len);
+		publish(staging, &staging->descs[staging->count].frame, len);
+	}
+	if (to_host || staging->overdue || sample_is_due(capdev))
+		return pass(capdev, len);
+drop:
+	pfq_count(staging->kept_from_host, 1);
+	return XDP_DROP;
 }
 
+static noinline int receive_long(struct xdp_buff *xdp, struct staging *staging)
+{
+	struct pfq_frame *frame = &staging->descs[staging->count].frame;
+	size_t len = xdp->data_end - xdp->data;
+
+	if (unlikely(len > SLOT_SIZE))
+		return receive_with_care(xdp, staging);
+	pfq_count(staging->kept_from_host, 1);
+	pfq_memcpy((u8 *)frame->head, xdp->data, len);
+	publish(staging, frame, len);
+	return XDP_DROP;
+}
+
+/* All that could need a stack frame is a tail call. */
 __bpf_kfunc int pfq_xdp_receive(struct xdp_md *ctx)
 {
 	struct staging *staging = this_cpu_read(stagings);
 	struct xdp_buff *xdp = (struct xdp_buff *)ctx;
+	struct pfq_frame *frame;
+	size_t len;
 
-	if (unlikely(!can_take(staging, xdp, staging->plain_room) ||
-		     !is_for_other_host(staging, xdp)))
+	if (unlikely(!can_take(staging, xdp, staging->plain_room) || xdp_buff_has_frags(xdp) ||
+		     is_of_use_to_host(staging, xdp->data, xdp->data_end)))
 		return receive_with_care(xdp, staging);
+	len = xdp->data_end - xdp->data;
+	if (unlikely(!pfq_is_short(len)))
+		return receive_long(xdp, staging);
 	pfq_count(staging->kept_from_host, 1);
-	return add(xdp, staging, XDP_DROP);
+	frame = &staging->descs[staging->count].frame;
+	pfq_copy_short((u8 *)frame->head, xdp->data, len);
+	publish(staging, frame, len);
+	return XDP_DROP;
 }
 
 BTF_KFUNCS_START(kfunc_ids)
@@ -330,7 +415,7 @@ static void on_stagings_of(const struct pfq_capdev *capdev, void (*action)(struc
 
 		rcu_read_lock();
 		spin_lock_bh(&staging->lock);
-		if (staging->batch.capdev == capdev)
+		if (staging->batch.capdev == capdev || staging->batch.bond == capdev)
 			action(staging);
 		spin_unlock_bh(&staging->lock);
 		rcu_read_unlock();

@@ -5,12 +5,23 @@
 #include <linux/types.h>
 
 struct pfq_capdev;
+struct sk_buff;
 struct xdp_md;
 
 /* The kfunc. */
 int pfq_xdp_receive(struct xdp_md *ctx);
 
 bool pfq_xdp_is_available(void);
+
+/*
+ * Whether the xdp path has had an skb that the device polled. Some drivers do not show it frames
+ * of several buffers, and virtio_net may show it none, so the skb must be no longer than one that
+ * it passed. This also notes whether the NIC has begun to timestamp.
+ */
+bool pfq_xdp_passed(struct pfq_capdev *capdev, struct sk_buff *skb);
+
+/* Delivers what this CPU has staged. Not while it forwards. */
+void pfq_xdp_flush(void);
 
 /* Makes every CPU read the device's settings anew before it takes another frame. */
 void pfq_xdp_refresh(const struct pfq_capdev *capdev);

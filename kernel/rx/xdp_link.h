@@ -1,30 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What lets a device onto the xdp path, and keeps it there. */
 #ifndef _PFQ_RX_XDP_LINK_H
 #define _PFQ_RX_XDP_LINK_H
 
 #include "core/capdev.h"
 
-/* What keeps a device on the xdp path. */
-struct pfq_xdp_link {
-	struct file *file;		/* of the BPF link */
-	netdev_features_t restore;	/* the VLAN stripping that was turned off */
-	bool has_run;			/* virtio_net can take a program and never run it */
-};
+/* XDP does not see a tag that the NIC has stripped. */
+#define PFQ_STRIPPING	(NETIF_F_HW_VLAN_CTAG_RX | NETIF_F_HW_VLAN_STAG_RX)
 
-/*
- * These two are called under the configuration lock, and may drop its mutex for a
- * while. A negative @link_fd gives -ENOLINK if nothing else stands in the way.
- */
-int pfq_xdp_link_make(struct pfq_capdev *capdev, int link_fd, struct pfq_error *err);
-void pfq_xdp_link_restore(const struct pfq_capdev *capdev);
+/* An obstacle is a sentence that says why a device is on the tap path, and what cures that. */
+#define PFQ_OR_REBUILD	", or rebuild its driver with pfq-omatic"
 
-/* After restoring, once no CPU can reach the capture device. Both follow a failure too. */
-void pfq_xdp_link_release(const struct pfq_capdev *capdev);
+extern const char pfq_stamping_obstacle[], pfq_rights_obstacle[], pfq_program_obstacle[];
 
-/*
- * Whether the capture device is on the xdp path. If frames could no longer come through whole,
- * this moves it to the tap path for good, and says so. Under RCU.
- */
+/* What the device or its driver lacks, or NULL. */
+const char *pfq_xdp_link_obstacle(const struct net_device *dev);
+
+static inline const void *pfq_xdp_link_of(const struct net_device *dev)
+{
+	return READ_ONCE(dev->xdp_state[XDP_MODE_DRV].link);
+}
+
+static inline bool pfq_xdp_link_is_taken(const struct net_device *dev)
+{
+	return dev->xdp_state[XDP_MODE_DRV].prog || dev->xdp_state[XDP_MODE_DRV].link ||
+	       dev->xdp_state[XDP_MODE_SKB].prog || dev->xdp_state[XDP_MODE_SKB].link;
+}
+
+/* Moves a device from the xdp path to the tap for as long as it is in use, and says so. */
+void pfq_xdp_link_abandon(struct pfq_capdev *capdev, const char *obstacle);
+
+/* Whether the device is on the xdp path, which it abandons if frames would not be whole. */
 bool pfq_xdp_link_holds(struct pfq_capdev *capdev);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace frames {
@@ -21,15 +22,19 @@ Bytes address(const std::string &text)
 	return bytes;
 }
 
-Bytes with_checksum(Bytes header)
+// Of an even number of bytes that are not all 0.
+Bytes checksum(const Bytes &bytes)
 {
 	std::uint32_t sum = 0;
 
-	for (std::size_t i = 0; i < header.size(); i += 2)
-		sum += header[i] * 256U + header[i + 1];
-	sum = ~(sum % 0xffff);
-	header[10] = sum >> 8;
-	header[11] = sum;
+	for (std::size_t i = 0; i < bytes.size(); i += 2)
+		sum += bytes[i] * 256U + bytes[i + 1];
+	return big_endian(0xfffe - (sum - 1) % 0xffff, 2);
+}
+
+Bytes with_checksum(Bytes header)
+{
+	std::ranges::copy(checksum(header), header.begin() + 10);
 	return header;
 }
 
@@ -171,6 +176,25 @@ Bytes ether(const Layer &inner, const Mac &dst, const Mac &src)
 {
 	return Bytes(dst.begin(), dst.end()) + Bytes(src.begin(), src.end()) +
 	       big_endian(inner.ethertype, 2) + inner.bytes;
+}
+
+std::vector<Bytes> bulk_tcp(unsigned count)
+{
+	constexpr unsigned mss = 1460, checksum_at = 16;
+	const std::string src = "10.9.0.2", dst = "10.9.0.3";
+	std::vector<Bytes> all;
+
+	for (unsigned i = 0; i < count; i++) {
+		Layer segment = tcp(1024, 80, payload(mss, i));
+
+		std::ranges::copy(big_endian(i * 1UL * mss, 4), segment.bytes.begin() + 4);
+		std::ranges::copy(checksum(address(src) + address(dst) +
+					   big_endian(segment.proto, 2) +
+					   big_endian(segment.bytes.size(), 2) + segment.bytes),
+				  segment.bytes.begin() + checksum_at);
+		all.push_back(ether(ip(src, dst, segment, { .id = i, .fragment = 0x4000 })));
+	}
+	return all;
 }
 
 Bytes numbered(std::uint32_t number, std::size_t size, unsigned sport, const Mac &dst)

@@ -74,6 +74,9 @@ const std::vector<Tunnel> &tunnels();
 // Frames of every kind that the parser knows, with first fragments before the later ones.
 std::vector<Bytes> mixed_traffic();
 
+// Full segments of one connection, with their checksums, which GRO would merge.
+std::vector<Bytes> bulk_tcp(unsigned count);
+
 // A UDP frame of exactly this size, from 46 bytes up.
 Bytes numbered(std::uint32_t number, std::size_t size = 64, unsigned sport = 1000,
 	       const Mac &dst = other_host);

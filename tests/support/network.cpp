@@ -136,7 +136,7 @@ Neighbour::Neighbour(std::string near, const std::string &far) : near_(std::move
 Neighbour::~Neighbour()
 {
 	space_.enter([] { run("ip link delete neighbour"); });
-	run("ip address flush dev " + near_);
+	run("ip address delete 10.9.0.1/24 dev " + near_);
 }
 
 Descriptor Neighbour::connect(int type, unsigned port) const

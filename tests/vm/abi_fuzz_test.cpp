@@ -18,7 +18,7 @@
 namespace {
 
 constexpr std::size_t sockets = 8, regions = 12, region_size = PFQ_MIN_QUEUE_SIZE, threads = 3;
-constexpr unsigned requests = _IOC_NR(PFQ_IOC_MAP_STATS) + 1;
+constexpr unsigned requests = _IOC_NR(PFQ_IOC_PATH) + 1;
 constexpr int witness_group = 999;
 
 // All that the kernel is pointed at. It lies so far from the rest that no damaged pointer gets
@@ -244,6 +244,14 @@ private:
 		case PFQ_IOC_MAP_STATS:
 			return send(
 				pfq_req_map_stats{ .stats = stats(group()), .index = seldom(2) });
+		case PFQ_IOC_SETTLE:
+			return send(pfq_req_settle{ .group = group(),
+						    .answer = seldom(7),
+						    .ifindex = static_cast<int>(seldom(12)),
+						    .xdp_link = static_cast<int>(seldom(12)) });
+		case PFQ_IOC_PATH:
+			return send(with_device(pfq_req_path{ .text = room(PFQ_MESSAGE_SIZE),
+							      .stamping = seldom(3) }));
 		default:
 			(ioctl(fd_, command_, seldom(2)) == 0 ? shared_.accepted :
 								shared_.refused)[number]++;

@@ -6,6 +6,11 @@
 
 #include <boost/json/parse.hpp>
 
+#include <fstream>
+
+// Otherwise nearly every capture on a stock driver would reset its link.
+[[maybe_unused]] static const int nics_in_use = setenv("PFQ_NIC_IN_USE", "1", 1);
+
 std::vector<Captured> collect(pfq::socket &socket, std::size_t count)
 {
 	std::vector<Captured> all;
@@ -101,6 +106,21 @@ unsigned promiscuity(const std::string &device)
 	const std::string details = sh("ip -details link show " + device);
 
 	return std::stoul(details.substr(details.find(' ', details.find("promiscuity"))));
+}
+
+bool has_program(const std::string &device)
+{
+	return sh("ip link show " + device).find("prog/xdp") != std::string::npos;
+}
+
+bool has_feature(const std::string &device, const std::string &feature)
+{
+	return sh("ethtool -k " + device).find(feature + ": on") != std::string::npos;
+}
+
+void set_linger(unsigned seconds)
+{
+	std::ofstream("/sys/module/pfq/parameters/linger") << seconds;
 }
 
 std::string built(const std::string &folder, const std::string &file)

@@ -53,8 +53,28 @@ std::string public_pfq();
 
 unsigned promiscuity(const std::string &device);
 
+bool has_program(const std::string &device); // XDP's
+bool has_feature(const std::string &device, const std::string &feature); // as ethtool -k names it
+void set_linger(unsigned seconds);
+
 // Where the build puts things for the running kernel: "kernel", "drivers" or "tests".
 std::string built(const std::string &folder, const std::string &file);
+
+// While it lasts, GRO merges frames across polls, of which an emulated NIC has one for each frame.
+class PatientGro {
+public:
+	explicit PatientGro(const std::string &device)
+		: file_("/sys/class/net/" + device + "/gro_flush_timeout")
+	{
+		sh("echo 20000000 >" + file_);
+	}
+	PatientGro(const PatientGro &) = delete;
+	PatientGro &operator=(const PatientGro &) = delete;
+	~PatientGro() { run("echo 0 >" + file_); }
+
+private:
+	std::string file_;
+};
 
 struct Member {
 	pfq::socket socket;

@@ -32,14 +32,12 @@ protected:
 	const bool xdp = GetParam().xdp;
 	const pfq::join_options everything{ .sources = { near }, .promiscuous = true };
 
-	// The tap sees what GRO has merged. The other paths come before it.
 	void SetUp() override
 	{
 		if (veth)
 			Veth::SetUp();
 		else
-			configure(std::string("ethtool -K ") + near +
-				  (rebuilt || xdp ? " gro on" : " gro off"));
+			configure("true");
 		if (xdp)
 			hold_on_xdp();
 	}
@@ -456,11 +454,51 @@ TEST_P(Path, FramesForOtherHostsSkipTheStackOnlyIfNothingElseCouldWantThem)
 	}
 	EXPECT_TRUE(skipped());
 
-	const Wire unbound_sniffer("", ETH_P_IP);
+	const Wire lldp(near, ETH_P_LLDP), unbound_lldp("", ETH_P_LLDP), dhcp("lo", ETH_P_IP),
+		sniffer_elsewhere("lo", ETH_P_ALL);
+	const Layer neighbour{ payload(50), ETH_P_LLDP };
 
 	sh("ip link set " + near + " promisc on");
+	EXPECT_TRUE(skipped());
+	wire.send({ ether(neighbour), ether(vlan(7, neighbour)) });
+	EXPECT_EQ(lldp.receive(), ether(neighbour));
+	EXPECT_EQ(lldp.receive(), ether(neighbour)) << "which the stack has untagged";
+
+	const Wire unbound_sniffer("", ETH_P_IP);
+
+	sh("ip link set " + near + " promisc on"); // which takes more than a tick
 	EXPECT_FALSE(skipped());
+	EXPECT_EQ(unbound_sniffer.receive(), numbered(1));
 	sh("ip link set " + near + " promisc off");
+}
+
+TEST_P(Path, BulkTcpArrivesAsItWasSentWhetherGroIsTurnedOffOrItsFramesAreSplit)
+{
+	const std::vector<Bytes> all = bulk_tcp(1000);
+	const auto has_gro = [&] { return has_feature(near, "generic-receive-offload"); };
+	const auto expect_wire_frames = [&](Member &member) {
+		send_in_order(all);
+		EXPECT_TRUE(delivers(member.socket, all));
+	};
+	const PatientGro patient(near);
+
+	if (veth)
+		sh("ethtool -K near gro on && ethtool -K far tso off");
+	{
+		Member member({ .sources = { near },
+				.program = "filter (frame_len <= 1514)",
+				.promiscuous = true });
+
+		EXPECT_FALSE(has_gro());
+		expect_wire_frames(member);
+		EXPECT_EQ(proc_sum("devices", "split"), 0U);
+
+		sh("ethtool -K " + near + " gro on");
+		expect_wire_frames(member);
+		EXPECT_EQ(proc_sum("devices", "split") > 0, !rebuilt && !xdp);
+		EXPECT_EQ(proc_sum("devices", "merged"), 0U);
+	}
+	EXPECT_TRUE(has_gro());
 }
 
 TEST_P(Path, AProgramGivesTheHostAFrameForAnotherOnlyIfSomethingCouldWantIt)

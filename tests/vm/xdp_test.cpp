@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // How the xdp path comes and goes. What it delivers is in paths_test.cpp.
+#include <net/if.h>
 #include <sys/ioctl.h>
 
 #include <csignal>
@@ -17,14 +18,9 @@ const pfq::join_options by_xdp{ .sources = { "igb" },
 				.promiscuous = true };
 const Bytes tagged = ether(vlan(100, ip("10.0.0.1", "10.0.0.2", udp(1, 2, payload(40)))));
 
-bool has_program(const std::string &device = "igb")
-{
-	return sh("ip link show " + device).find("prog/xdp") != std::string::npos;
-}
-
 bool strips_tags()
 {
-	return sh("ethtool -k igb").find("rx-vlan-offload: on") != std::string::npos;
+	return has_feature("igb", "rx-vlan-offload");
 }
 
 // Attaching and detaching reset igb.
@@ -46,7 +42,7 @@ protected:
 	{
 		if (!has_xdp_path())
 			return;
-		EXPECT_TRUE(eventually([] { return !has_program(); }));
+		EXPECT_TRUE(eventually([] { return !has_program("igb"); }));
 		sh("ip link set igb mtu 1500");
 	}
 };
@@ -55,8 +51,8 @@ TEST(XdpWithoutBtf, IsRefusedWithTheReason)
 {
 	if (has_xdp_path())
 		GTEST_SKIP() << "the module has BTF";
-	EXPECT_THAT(refusal([] { Member({ .sources = { "lo" }, .ingress = PFQ_INGRESS_XDP }); }),
-		    HasSubstr("built without BTF"));
+	sh("nic igb stock");
+	EXPECT_THAT(refusal([] { Member{ by_xdp }; }), HasSubstr("built without BTF"));
 }
 
 TEST_F(Xdp, TheProgramAndTheStrippingAreAsBeforeOnceTheLastGroupHasGone)
@@ -72,7 +68,7 @@ TEST_F(Xdp, TheProgramAndTheStrippingAreAsBeforeOnceTheLastGroupHasGone)
 	EXPECT_EQ(second.group_stats().paths, 1U << PFQ_INGRESS_XDP);
 
 	second.socket.unbind(second.group, "igb");
-	EXPECT_FALSE(has_program());
+	EXPECT_FALSE(has_program("igb"));
 	EXPECT_TRUE(strips_tags());
 }
 
@@ -86,9 +82,9 @@ TEST_F(Xdp, SigkillUnderTrafficDetachesIt)
 	const Process traffic("pfq gen -i igb-far --flows 100 --rate 2000");
 
 	ASSERT_TRUE(eventually([] { return proc_sum("devices", "packets") > 500; }));
-	EXPECT_TRUE(has_program());
+	EXPECT_TRUE(has_program("igb"));
 	capture.stop(SIGKILL);
-	EXPECT_TRUE(eventually([] { return !has_program() && strips_tags(); }));
+	EXPECT_TRUE(eventually([] { return !has_program("igb") && strips_tags(); }));
 }
 
 TEST_F(Xdp, TcpdumpTakesItFromTheEnvironment)
@@ -147,26 +143,44 @@ TEST_F(Xdp, RefusalsNameTheCauseAndLeaveNoProgram)
 	}
 	sh("ip link set igb mtu 2000");
 	EXPECT_THAT(on("igb"), HasSubstr("its MTU is over 1500"));
-	EXPECT_FALSE(has_program());
+	EXPECT_FALSE(has_program("igb"));
+}
+
+TEST_F(Xdp, AGroupOnAnyDoesNotKeepItFromAnAdministrator)
+{
+	Member on_any({ .sources = { "any" }, .ingress = PFQ_INGRESS_TAP });
+	Member member(by_xdp);
+
+	EXPECT_EQ(member.group_stats().paths, 1U << PFQ_INGRESS_XDP);
+	Wire("igb-far").send(tagged);
+	EXPECT_TRUE(delivers(member.socket, { tagged }));
+	EXPECT_TRUE(delivers(on_any.socket, { tagged }));
 }
 
 TEST_F(Xdp, TheModuleTakesOnlyTheDevicesOwnLink)
 {
 	const Member member({ .ingress = PFQ_INGRESS_XDP });
+	const int igb = static_cast<int>(if_nametoindex("igb"));
 	pfq_req_bind bind{ .request = { sizeof(bind) },
 			   .group = member.group,
 			   .source = { "igb" } };
-	const auto result = [&] {
-		return ioctl(member.socket.fd(), PFQ_IOC_BIND, &bind) == 0 ? 0 : errno;
+	const auto settle = [&](pfq_answer answer, int link = 0) {
+		pfq_req_settle request{ { sizeof(request) }, member.group, answer, 0, link };
+
+		request.ifindex = answer == PFQ_ANSWER_NONE ? 0 : igb;
+
+		const int result = ioctl(member.socket.fd(), PFQ_IOC_SETTLE, &request);
+
+		return result < 0 ? -errno : result;
 	};
 
-	EXPECT_EQ(result(), ENOLINK);
-	bind.source.xdp_link = member.socket.fd();
-	EXPECT_EQ(result(), EINVAL);
-	bind.source.flags = PFQ_SOURCE_XDP_LINK;
-	EXPECT_EQ(result(), EBADF);
-	bind.source.xdp_link = 100000;
-	EXPECT_EQ(result(), EBADF);
+	must(ioctl(member.socket.fd(), PFQ_IOC_BIND, &bind), "PFQ_IOC_BIND");
+	EXPECT_EQ(settle(PFQ_ANSWER_NONE), igb);
+	EXPECT_EQ(settle(PFQ_ANSWER_NONE), -EAGAIN);
+	EXPECT_EQ(settle(PFQ_ANSWER_NOT_STAMPING, member.socket.fd()), -EINVAL);
+	EXPECT_EQ(settle(PFQ_ANSWER_NOT_STAMPING), -ENOLINK);
+	EXPECT_EQ(settle(PFQ_ANSWER_LINK, member.socket.fd()), -EBADF);
+	EXPECT_EQ(settle(PFQ_ANSWER_LINK, 100000), -EBADF);
 	EXPECT_TRUE(strips_tags());
 }
 

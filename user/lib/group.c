@@ -6,25 +6,25 @@
 
 #include "compiler/compile.h"
 #include "error.h"
+#include "path.h"
 #include "socket.h"
 #include "source.h"
 #include "stamping.h"
 #include "worker.h"
-#include "xdp.h"
 
 #define GROUP_FLAGS (PFQ_JOIN_NEW | PFQ_JOIN_EXISTING | PFQ_JOIN_PAUSED | PFQ_JOIN_OBSERVE)
 
 /* A NIC that cannot do it refuses the request, and one that was given up during it starts again. */
 static int request_with_stamping(struct pfq_socket *socket, unsigned long command,
 				 struct pfq_request *request, size_t size,
-				 struct pfq_source *sources, size_t count)
+				 const struct pfq_source *sources, size_t count)
 {
 	const size_t stamped = socket->timestamps == PFQ_TIME_ADAPTER ? count : 0;
 	int result = 0;
 
 	for (size_t i = 0; i < stamped && !result; i++)
 		result = pfq_stamping_enable(sources[i].device);
-	result = result ?: pfq_request_sources(socket, command, request, size, sources, count);
+	result = result ?: pfq_request(socket, command, request, size);
 	for (size_t i = 0; i < stamped && result >= 0; i++)
 		pfq_stamping_enable(sources[i].device);
 	return result;
@@ -67,6 +67,9 @@ int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *o
 		return result;
 	if (own.flags & ~(uint32_t)(PFQ_JOIN_PROMISC | GROUP_FLAGS))
 		return pfq_fail(EINVAL, "the options have a flag that this libpfq does not know");
+	if (own.ingress == PFQ_INGRESS_XDP && socket->timestamps == PFQ_TIME_ADAPTER)
+		return pfq_fail(EOPNOTSUPP, "the xdp path does not see the NIC's timestamps; "
+					    "choose another mode or path");
 	result = compile_if_any(own.program, &compiled);
 	if (result == 0)
 		result = parse_sources(&own, &sources);
@@ -99,7 +102,14 @@ int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *o
 	}
 	free(sources);
 	free(compiled.code);
-	return result;
+	if (result < 0)
+		return result;
+
+	const int settled = pfq_settle_paths(socket, result);
+
+	if (settled < 0)
+		pfq_leave(socket, result);
+	return settled < 0 ? settled : result;
 }
 
 int pfq_leave(struct pfq_socket *socket, int group)
@@ -132,12 +142,17 @@ int pfq_set_classes(struct pfq_socket *socket, int group, uint64_t classes)
 int pfq_bind(struct pfq_socket *socket, int group, const char *source, unsigned int flags)
 {
 	struct pfq_req_bind bind = { .group = group };
-	const int result = pfq_source_parse(&bind.source, source, flags);
+	int result = pfq_source_parse(&bind.source, source, flags);
 
+	if (result >= 0)
+		result = request_with_stamping(socket, PFQ_IOC_BIND, &bind.request, sizeof(bind),
+					       &bind.source, 1);
 	if (result < 0)
 		return result;
-	return request_with_stamping(socket, PFQ_IOC_BIND, &bind.request, sizeof(bind),
-				     &bind.source, 1);
+	result = pfq_settle_paths(socket, group);
+	if (result < 0)
+		PFQ_REQUEST(socket, PFQ_IOC_UNBIND, bind);
+	return result;
 }
 
 int pfq_unbind(struct pfq_socket *socket, int group, const char *source)

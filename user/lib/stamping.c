@@ -144,6 +144,20 @@ static void leave_restorer(int ifindex, int filter)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+bool pfq_is_stamping(unsigned int ifindex)
+{
+	const int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct hwtstamp_config config = { 0 };
+	struct ifreq request = { .ifr_data = (char *)&config };
+
+	if (fd < 0)
+		return false;
+	if (if_indextoname(ifindex, request.ifr_name))
+		ioctl(fd, SIOCGHWTSTAMP, &request);
+	close(fd);
+	return config.rx_filter != HWTSTAMP_FILTER_NONE || config.tx_type != HWTSTAMP_TX_OFF;
+}
+
 int pfq_stamping_enable(const char *device)
 {
 	if (strcmp(device, "any") == 0)

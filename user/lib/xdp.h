@@ -2,11 +2,7 @@
 #ifndef PFQ_XDP_H
 #define PFQ_XDP_H
 
-#include "socket.h"
-
-/* As pfq_request(), for one that names these sources. Attaches XDP where the module asks for it. */
-int pfq_request_sources(const struct pfq_socket *socket, unsigned long command,
-			struct pfq_request *request, size_t size, struct pfq_source *sources,
-			size_t count);
+/* Attaches the program that calls the module. Returns the link's descriptor or a negative errno. */
+int pfq_xdp_attach(int ifindex);
 
 #endif

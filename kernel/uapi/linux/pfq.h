@@ -7,7 +7,7 @@
  * needs CAP_NET_RAW in the initial user namespace. A reader
  *
  *   1. lends the socket memory for its queue with PFQ_IOC_RX_SETUP,
- *   2. creates or joins groups with PFQ_IOC_JOIN, and
+ *   2. creates or joins groups with PFQ_IOC_JOIN, then PFQ_IOC_SETTLE, and
  *   3. takes batches from the queue, sleeping in poll() between them.
  *
  * A sender lends memory for one or more lanes with PFQ_IOC_TX_SETUP.
@@ -128,6 +128,7 @@ struct pfq_rx_control {
 #define PFQ_PACKET_OUTGOING	0x1	/* sent by this host */
 #define PFQ_PACKET_ADAPTER_TIME	0x2	/* @time_ns is from the NIC's clock */
 #define PFQ_PACKET_COOKED	0x4	/* not Ethernet: a header with no addresses stands in */
+#define PFQ_PACKET_MERGED	0x8	/* several frames of the wire, which could not be split */
 
 #define PFQ_PACKET_ALIGN	8
 
@@ -266,7 +267,7 @@ enum pfq_host {
 };
 
 enum pfq_ingress {
-	PFQ_INGRESS_AUTO,	/* the path in use, else driver if it was rebuilt, else tap */
+	PFQ_INGRESS_AUTO,	/* the path in use, else the fastest that disturbs nothing */
 	PFQ_INGRESS_TAP,
 	PFQ_INGRESS_DRIVER,
 	PFQ_INGRESS_XDP,
@@ -274,22 +275,12 @@ enum pfq_ingress {
 
 #define PFQ_SOURCE_PROMISC	0x1
 #define PFQ_SOURCE_ONE_QUEUE	0x2
-#define PFQ_SOURCE_XDP_LINK	0x4
 
-/* It takes a struct xdp_md *, and returns the action. */
-#define PFQ_XDP_KFUNC		"pfq_xdp_receive"
-
-/*
- * The request that first puts a device on the xdp path fails with ENOLINK unless it
- * brings a BPF link, which has attached in native mode a program that returns what
- * PFQ_XDP_KFUNC does. The module holds the link until the device's last group goes.
- */
 struct pfq_source {
 	char device[128];	/* a name, an alternative name, or "any" */
 	__u32 flags;		/* PFQ_SOURCE_* */
 	__u32 queue;		/* with PFQ_SOURCE_ONE_QUEUE */
-	__s32 xdp_link;		/* with PFQ_SOURCE_XDP_LINK: its descriptor */
-	__u32 reserved;
+	__u32 reserved[2];
 };
 
 #define PFQ_GROUP_ANY		(-1)
@@ -333,6 +324,51 @@ struct pfq_req_join {
 	__aligned_u64 team;	/* any number; default: none */
 	__aligned_u64 worker;	/* any number that is the same after a restart */
 	__u32 resumer;		/* the id of a socket with which PFQ_JOIN_PAUSED ends, or 0 */
+	__u32 reserved;
+};
+
+/* It takes a struct xdp_md *, and returns the action. */
+#define PFQ_XDP_KFUNC		"pfq_xdp_receive"
+
+enum pfq_answer {
+	PFQ_ANSWER_NONE,
+	PFQ_ANSWER_STAMPING,	/* SIOCGHWTSTAMP says that the device timestamps */
+	PFQ_ANSWER_NOT_STAMPING,
+	PFQ_ANSWER_LINK,	/* @xdp_link has been attached */
+	PFQ_ANSWER_NO_RIGHTS,	/* to load or attach the program */
+	PFQ_ANSWER_REFUSED,	/* by the driver, or for another cause */
+};
+
+/*
+ * Follows PFQ_IOC_JOIN and PFQ_IOC_BIND, for what only user space can do to put the
+ * group's NICs on the xdp path. It is repeated until it returns 0:
+ *
+ *   - A positive result is the index of a device. The next request names it, and answers
+ *     whether it timestamps.
+ *   - ENOLINK asks for a BPF link, which has attached to that device in native mode a
+ *     program that returns what PFQ_XDP_KFUNC does. The module takes a reference to it.
+ *   - EAGAIN says to ask again shortly, with no answer. Another socket is being asked,
+ *     or a link that was reset has not yet come back. Each may take 30 seconds.
+ *
+ * Any other error means that the xdp path was asked for and cannot be had.
+ */
+struct pfq_req_settle {
+	struct pfq_request request;
+	__s32 group;
+	__u32 answer;		/* enum pfq_answer; any but the first needs CAP_NET_ADMIN */
+	__s32 ifindex;
+	__s32 xdp_link;		/* a descriptor */
+};
+
+/*
+ * Returns the enum pfq_ingress that the device has or, with no group, would get by default.
+ * For the tap path, @text gets the cause and the cure; else it is empty.
+ */
+struct pfq_req_path {
+	struct pfq_request request;
+	char device[128];
+	__aligned_u64 text;	/* PFQ_MESSAGE_SIZE bytes */
+	__u32 stamping;		/* 1 if SIOCGHWTSTAMP says that the device timestamps */
 	__u32 reserved;
 };
 
@@ -546,5 +582,7 @@ struct pfq_group_stats {
 #define PFQ_IOC_PROGRAM_TEXT		_IO(PFQ_IOC_TYPE, 16)	/* struct pfq_req_text */
 #define PFQ_IOC_MAP			_IO(PFQ_IOC_TYPE, 17)	/* struct pfq_req_map */
 #define PFQ_IOC_MAP_STATS		_IO(PFQ_IOC_TYPE, 18)	/* struct pfq_req_map_stats */
+#define PFQ_IOC_SETTLE			_IO(PFQ_IOC_TYPE, 19)	/* struct pfq_req_settle */
+#define PFQ_IOC_PATH			_IO(PFQ_IOC_TYPE, 20)	/* struct pfq_req_path */
 
 #endif

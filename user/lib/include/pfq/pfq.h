@@ -99,7 +99,10 @@ struct pfq_join_opts {
 	uint64_t team; /* members with the same one share by flow what the program does not steer */
 };
 
-/* @group is an id or PFQ_GROUP_ANY. Returns the id. */
+/*
+ * @group is an id or PFQ_GROUP_ANY. Returns the id. If a NIC is moved to the xdp path, this and
+ * pfq_bind() return only when its link is back, or after 30 seconds.
+ */
 int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *opts);
 
 /* What the group has already put in the queue can still be read. */
@@ -128,6 +131,13 @@ int pfq_get_group_stats(const struct pfq_socket *socket, int group, struct pfq_g
  * there is none. It is for the user who made the group, and for CAP_NET_ADMIN.
  */
 int pfq_get_program(const struct pfq_socket *socket, int group, char *text, size_t size);
+
+/*
+ * Returns the enum pfq_ingress that a device has or, with no group on it, would get by default; for
+ * a bond, that of its slowest port. If that is the tap path, @text gets the cause and the cure as
+ * snprintf() would write them, in under PFQ_MESSAGE_SIZE bytes. Otherwise it is left empty.
+ */
+int pfq_explain_path(const struct pfq_socket *socket, const char *device, char *text, size_t size);
 
 /* Compiles a program and discards it. It needs neither the module nor any privilege. */
 int pfq_check_program(const char *program);

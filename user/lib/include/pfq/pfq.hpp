@@ -153,6 +153,11 @@ struct join_options {
 	std::uint64_t team = 0;
 };
 
+struct path_info {
+	pfq_ingress path;
+	std::string reason; // why it is the tap, and the cure; else empty
+};
+
 struct lane_options {
 	std::size_t queue_size = 0;
 	bool thread = false;
@@ -439,6 +444,16 @@ public:
 			detail::checked(result);
 			all.push_back(stats);
 		}
+	}
+
+	[[nodiscard]] path_info explain_path(const std::string &device) const
+	{
+		std::string text(PFQ_MESSAGE_SIZE, '\0');
+		const int path = detail::checked(
+			pfq_explain_path(get(), device.c_str(), text.data(), text.size()));
+
+		text.resize(text.find('\0'));
+		return { static_cast<pfq_ingress>(path), text };
 	}
 
 	[[nodiscard]] std::string program(int group) const
