@@ -9,6 +9,7 @@
 #   make test                unit tests, the protocol's checks, a short fuzz, then VM tests on each cached kernel
 #   make test-stress         life-cycle changes under traffic, a short soak and a short ABI fuzz
 #   make test-applications   tshark, Scapy, ngrep, softflowd and pmacctd, alone and on PFQ
+#   make test-drivers        mlx5, ice, bnxt, ena and vmxnet3, rebuilt and then loaded in the VM
 #   make test-debug          the VM tests on a kernel with KASAN, UBSAN, lockdep and kmemleak
 #   make test-soak           on that kernel, 20 minutes each of the ABI fuzzer and the soak
 #   make test-packages       those packages, in a clean Debian system in the VM
@@ -31,9 +32,9 @@ KERNEL ?= $(shell scripts/kernels default)
 GUEST = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list | tail -n 1),$(KERNEL))
 GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KERNEL))
 
-# Unless KERNEL is given, these run on the newest kernel only: tests that need BTF, slow tests of
+# Unless KERNEL is given, these run on the newest kernel only: most of the xdp path, slow tests of
 # user space, and further NICs on a receive path that others cover.
-ONCE := Xdp.*:Xdp*/*
+ONCE := Xdp.*:XdpIgb/*:XdpVirtio/*Host*:XdpVirtio/*Filters*:XdpVirtio/*Pool*:XdpVirtio/*Captures*:XdpVirtio/*Mtu*
 ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:Workers.*:Exec.*:CaptureLimits.*:Serve.*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
 ONCE := $(ONCE):StockVirtio/Path.*:RebuiltE1000e/Path.*:Stock/Bridge.*
 
@@ -48,7 +49,7 @@ WITH_ITS_TOOLS = scripts/kernels run $(KERNEL)
 OMATIC = $(WITH_ITS_TOOLS) tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbuild $$(scripts/kernels build $(KERNEL)) \
 	--module-dir $(MODULE_DIR) --work build/omatic/$(KERNEL) --driver
 
-.PHONY: installable install uninstall deb test-stress test-applications test-debug test-soak test-packages test-newest test-arm64 test-in-tree
+.PHONY: installable install uninstall deb test-stress test-applications test-drivers test-debug test-soak test-packages test-newest test-arm64 test-in-tree
 .PHONY: all user module plugin drivers kernels debug-kernel lab demo readable-pcap test test-unit test-protocol fuzz test-vm bench chart profile profiler lint linters clean
 .NOTPARALLEL:
 
@@ -140,6 +141,11 @@ test-applications: lab
 	@scripts/deps applications
 	@scripts/guest-tools fetch-applications
 	@$(SUBMAKE) test-vm KERNEL=$(GUEST) ONLY="$${ONLY:-$(APPLICATIONS)}"
+
+test-drivers: DRIVERS = mlx5_core ice bnxt_en ena vmxnet3
+test-drivers: lab
+	@$(SUBMAKE) drivers KERNEL=$(GUEST) DRIVERS='$(DRIVERS)'
+	@tests/lab/boot --kernel $(GUEST) --checks tests/ports/drivers $(DRIVERS)
 
 # Faults get a boot of their own. One that hits kmemleak makes it print under its lock, and if a
 # CPU is unplugged later, lockdep reports that and stops.

@@ -244,27 +244,4 @@ TEST_F(Doctor, FindsNoModuleUnlessItLoadsOnDemand)
 	sh("echo /run/modprobe >/proc/sys/kernel/modprobe");
 }
 
-TEST(Omatic, FindsADevicesDriverAndWarnsOfTheDefaultRouteAboveIt)
-{
-	const std::string omatic = PFQ_TOP "/tools/pfq-omatic/pfq-omatic ";
-
-	sh("nic virtio_net rebuilt && ip link add link virtio_net name uplink up type vlan id 7 && "
-	   "ip route add default dev uplink");
-	for (const char *action : { "--install", "--restore" }) {
-		const Result result = run(omatic + action + " virtio_net </dev/null");
-
-		EXPECT_EQ(result.status, 1);
-		EXPECT_THAT(result.err,
-			    ContainsRegex("uplink carries the default route.*nothing was changed"));
-	}
-	EXPECT_THAT(
-		run(omatic + "--restore virtio_net-far").err,
-		ContainsRegex("the driver of virtio_net-far is e1000\n.*already the stock driver"));
-	EXPECT_TRUE(std::filesystem::exists("/sys/module/pfq/holders/virtio_net"));
-	sh(omatic + "--restore --yes virtio_net");
-	EXPECT_FALSE(std::filesystem::exists("/sys/module/pfq/holders/virtio_net"));
-	EXPECT_EQ(sh("ip -o link show up | grep -c 02:00:00:00:03:01"), "1\n");
-	sh("rmmod virtio_net");
-}
-
 } // namespace

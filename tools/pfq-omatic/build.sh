@@ -3,24 +3,46 @@
 #
 # Builds a copy of a driver's source with the symbols of redirect.h renamed.
 
+# link_surroundings ROOT FOLDER: a driver may include its neighbours' headers, as mlx5 does mlxfw's.
+link_surroundings() {
+	local folder=$2
+
+	while [ "$folder" != drivers/net ]; do
+		find "$tree/${folder%/*}/" -mindepth 1 -maxdepth 1 ! -name "${folder##*/}" -exec ln -sfn -t "$1/${folder%/*}" {} +
+		folder=${folder%/*}
+	done
+}
+
+# write_kbuild ROOT OBJECT. Some drivers name their own headers by a path from the kernel's top
+# folder: in their flags, or as ../../drivers/net/... for their tracepoints.
+write_kbuild() {
+	cat <<END
+include \$(src)/Makefile
+obj-y :=
+obj-m := $2
+ccflags-y := \$(subst \$(srctree)/drivers/net,$1/drivers/net,\$(subst \$(srctree)/\$(src),\$(src),\$(ccflags-y)))
+ccflags-y += -idirafter $1/drivers/net
+END
+}
+
 # Its whole folder comes along, for the headers, but only the one module is built.
 stage_in_tree() {
-	local makefile
+	local root=$work/$driver makefile folder
 
 	[[ $driver =~ ^[A-Za-z0-9_-]+$ ]] || die "there is no folder '$driver'"
 	unpack_linux
 	makefile=$(grep -rlE --include=Makefile "^obj-.*=.*\b${driver//[-_]/[-_]}\.o\b" "$tree/drivers/net" | sed -n 1p) ||
 		die "the kernel has no network driver '$driver'; 'ethtool -i DEVICE' names a device's driver"
-	stage=$work/$driver
+	folder=$(dirname "${makefile#"$tree/"}")
+	stage=$root/$folder
 	mkdir -p "$stage"
-	if [ "$(dirname "$makefile")" = "$tree/drivers/net" ]; then
-		find "$tree/drivers/net" -maxdepth 1 -type f -exec cp -pu -t "$stage" {} +
+	if [ "$folder" = drivers/net ]; then
+		find "$tree/$folder" -maxdepth 1 -type f -exec cp -pu -t "$stage" {} +
 	else
-		cp -rpu "$(dirname "$makefile")/." "$stage"
+		cp -rpu "$tree/$folder/." "$stage"
 	fi
-	# shellcheck disable=SC2016 # these are make's variables
-	printf '%s\n' 'include $(src)/Makefile' 'obj-y :=' \
-		"obj-m := $(grep -ohE "\b${driver//[-_]/[-_]}\.o\b" "$makefile" | sed -n 1p)" >"$stage/Kbuild"
+	link_surroundings "$root" "$folder"
+	write_kbuild "$root" "$(grep -ohE "\b${driver//[-_]/[-_]}\.o\b" "$makefile" | sed -n 1p)" >"$stage/Kbuild"
 	build=(make -C "$kbuild" M="$stage" modules)
 }
 

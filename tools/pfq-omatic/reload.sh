@@ -49,20 +49,57 @@ confirm_reload() {
 
 is_rebuilt_now() { [ -e "/sys/module/pfq/holders/$1" ]; }
 
+# The modules that use this one, as mlx5_ib does mlx5_core, in an order in which they can be unloaded.
+holders_of() {
+	local holder
+
+	for holder in "/sys/module/$1/holders"/*; do
+		[ -e "$holder" ] || continue
+		holders_of "${holder##*/}"
+		echo "${holder##*/}"
+	done | awk '!seen[$0]++'
+}
+
+# Lists in $unloaded the holders that went, last first, also if it fails.
+unload_with_holders() {
+	local module
+
+	for module in $(holders_of "$1"); do
+		rmmod "$module" || return 1
+		unloaded=("$module" "${unloaded[@]}")
+	done
+	[ ! -e "/sys/module/$1" ] || rmmod "$1"
+}
+
 # It goes to the end even if that cuts off the terminal that it was started from.
 reload() (
-	local device port were_up=() status=0
+	local device port module holders were_up=() unloaded=() status=0
 
 	for device in $(devices_of "$1"); do
 		((!($(<"/sys/class/net/$device/flags") & 1))) || were_up+=("$(realpath "/sys/class/net/$device/..")")
 	done
 	modprobe --show-depends "$1" >/dev/null 2>&1 ||
 		die "this kernel has no other $1, so the running one stays until the next boot"
-	say "reloading $1"
+	holders=$(holders_of "$1" | xargs)
+	for module in $holders; do
+		modprobe --show-depends "$module" >/dev/null 2>&1 ||
+			die "$module holds $1 and could not be loaded again, so $1 switches at the next boot"
+	done
+	say "reloading $1${holders:+, and with it $holders}"
 	trap '' HUP INT PIPE TERM
-	[ ! -e "/sys/module/$1" ] || rmmod "$1" || die "$1 cannot be unloaded, so it switches at the next boot"
-	"$HERE/load-driver" "$1" || status=$?
-	! command -v udevadm >/dev/null || udevadm settle --timeout=30 || true
+	set +e
+	if unload_with_holders "$1"; then
+		"$HERE/load-driver" "$1" || status=$?
+	else
+		say "$1 cannot be unloaded, so it switches at the next boot"
+		status=1
+	fi
+	for module in "${unloaded[@]}"; do
+		modprobe "$module" && continue
+		say "$module did not load again; 'dmesg' says why"
+		status=1
+	done
+	! command -v udevadm >/dev/null || udevadm settle --timeout=30
 	for port in "${were_up[@]}"; do
 		for device in "$port"/*; do
 			[ ! -e "$device" ] || ip link set dev "${device##*/}" up || status=$?

@@ -41,7 +41,7 @@ unpack_linux() {
 	[ -n "$linux_source" ] || find_linux_source
 	[ -e "$linux_source" ] || die "there is no kernel source at $linux_source"
 	if [ -d "$linux_source" ]; then
-		tree=$linux_source
+		tree=$(realpath "$linux_source")
 		return
 	fi
 	say "unpacking the network drivers of $(basename "$linux_source")"
