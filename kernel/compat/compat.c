@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "compat/compat.h"
 
+#include <linux/bpf.h>
 #include <linux/pfq_driver.h>
+#include <linux/rtnetlink.h>
 
 #if !defined(PFQ_HAVE_NETNS_PTYPE_ALL) && !defined(PFQ_HAVE_NET_HOTDATA)
 /* The list is not exported, but it is all that dev_nit_active() can find for this device. */
@@ -10,6 +12,26 @@ static struct net_device unwatched = { .ptype_all = LIST_HEAD_INIT(unwatched.pty
 bool pfq_has_global_sniffer(const struct net_device *dev)
 {
 	return dev_nit_active(&unwatched);
+}
+#endif
+
+#ifndef PFQ_HAVE_XDP_FEATURES
+/*
+ * Here virtio_net takes any MTU while it has a program, but above a page it then refuses to detach
+ * that, and the device keeps a pointer to the freed link. Other drivers refuse the MTU themselves.
+ */
+int pfq_xdp_check_mtu(struct net_device *dev)
+{
+	const struct bpf_link *link = (void *)dev->xdp_state[XDP_MODE_DRV].link;
+
+	ASSERT_RTNL();
+	if (!link || dev->mtu <= PAGE_SIZE - XDP_PACKET_HEADROOM ||
+	    strcmp(link->prog->aux->name, KBUILD_MODNAME) || !dev->dev.parent ||
+	    strcmp(dev_driver_string(dev->dev.parent), "virtio_net"))
+		return 0;
+	netdev_warn(dev, "cannot take an MTU of %u while PFQ's XDP program is attached\n",
+		    dev->mtu);
+	return -EBUSY;
 }
 #endif
 

@@ -125,6 +125,16 @@ static inline bool pfq_xdp_takes_fragments(const struct net_device *dev)
 #endif
 }
 
+/* The answer to NETDEV_CHANGEMTU: an error has the core put the old MTU back. */
+#ifdef PFQ_HAVE_XDP_FEATURES
+static inline int pfq_xdp_check_mtu(struct net_device *dev)
+{
+	return 0;
+}
+#else
+int pfq_xdp_check_mtu(struct net_device *dev);
+#endif
+
 /* Only while the module starts. */
 static inline bool pfq_module_has_btf(void)
 {
