@@ -4,7 +4,7 @@ pfq_join(3)
 
 pfq_join, pfq_leave, pfq_set_weight, pfq_set_classes, pfq_bind, pfq_unbind,
 pfq_set_program, pfq_get_program, pfq_check_program, pfq_set_group_filter,
-pfq_pause, pfq_resume, pfq_get_group_stats - PFQ groups
+pfq_pause, pfq_resume, pfq_get_group_stats, pfq_explain_path - PFQ groups
 
 # SYNOPSIS
 
@@ -31,6 +31,8 @@ int pfq_get_program(const struct pfq_socket *socket, int group, char *text,
 int pfq_get_group_stats(const struct pfq_socket *socket, int group,
         struct pfq_group_stats *stats, size_t size);
 int pfq_check_program(const char *program);
+int pfq_explain_path(const struct pfq_socket *socket, const char *device,
+        char *text, size_t size);
 ```
 
 # DESCRIPTION
@@ -46,6 +48,12 @@ difference. A member's weight and classes decide its share. Members with the sam
 _team_ share by flow what the program does not steer. With *PFQ_JOIN_OBSERVE*, a
 socket gets a copy of a running group's packets and takes no share. One that would
 take a share with a filter unlike the other members' fails with *EEXIST*.
+
+If a NIC is moved to the xdp path, *pfq_join*() and *pfq_bind*() return only when
+its link is back, or after 30 seconds. *pfq_explain_path*() returns the
+*enum pfq_ingress* that a device has or, with no group on it, would get by
+default. For the tap path it writes the cause and the cure to _text_, as
+*snprintf*(3) would; otherwise it leaves _text_ empty.
 
 A worker that restarts gets its flows back. It is known by the variable
 *PFQ_WORKER*, or else by its command line and its CPUs.

@@ -38,8 +38,8 @@ A reload cannot change the rest:
 	"in" (the default), "out" or "both".
 
 *ingress*
-	"auto" (the default), "tap", "driver" or "xdp". The last needs CAP_SYS_ADMIN,
-	which pfq.service does not grant.
+	"auto" (the default), "tap", "driver" or "xdp". With "auto", a dedicated port
+	gets the xdp path. Attaching XDP needs CAP_SYS_ADMIN.
 
 *exclusive*
 	With true, the host gets only what the program gives it.

@@ -112,15 +112,20 @@ TEST(Checks, TheMtuIsWeighedAgainstTagsTheBondAndXdp)
 			.driver = "igb",
 			.path = "tap",
 			.link = { .name = "eth0", .length_errors = length_errors, .mtu = mtu },
-			.settings = { .single_buffer_xdp = true },
+			.settings = { .multi_buffer_xdp = false },
 			.bond = bond
 		};
 	};
 	const std::tuple<Facts, Finding::Level, std::string> cases[] = {
 		{ nic(1500), Finding::note, "two VLAN tags" },
-		{ nic(1508), Finding::ok, "1508" },
+		{ { .driver = "igb",
+		    .rebuilt = true,
+		    .link = { .mtu = 1508 },
+		    .settings = { .multi_buffer_xdp = false } },
+		  Finding::ok,
+		  "1508" },
 		{ nic(1508, 7), Finding::note, "dropped 7 frames for their length" },
-		{ nic(3000), Finding::ok, "3000" },
+		{ nic(1508), Finding::note, "too large for the xdp path" },
 		{ nic(9000, 7), Finding::note, "too large for the xdp path" },
 		{ nic(1500, 0, Link{ .mtu = 1500 }), Finding::ok,
 		  "1500" }, // the bond's own finding says it

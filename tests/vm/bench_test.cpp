@@ -14,8 +14,7 @@ std::string bench(const std::string &arguments)
 
 void free_the_ports()
 {
-	sh("nic virtio_net stock && ip address flush dev virtio_net && ip address flush dev "
-	   "virtio_net-far");
+	sh("nic virtio_net stock && ip address flush dev virtio_net");
 }
 
 TEST(Bench, ReportsWhatThePortCanDoAndLeavesItAsItWas)

@@ -79,9 +79,9 @@ TEST_F(DoctorOnIgb, FindsWhatIsWrongWithAFreshNicAndTuneCuresIt)
 	auto before = examine("igb");
 
 	EXPECT_THAT(before["driver"],
-		    ContainsRegex("^note: igb is the stock.*\npfq-omatic --install igb"));
+		    ContainsRegex("^note: igb takes the tap path: .*\npfq-omatic --install igb"));
 	EXPECT_THAT(before["link"], StartsWith("problem: the device is down"));
-	EXPECT_THAT(before["gro"], StartsWith("problem: GRO merges"));
+	EXPECT_THAT(before["gro"], StartsWith("ok: on, and off while a group"));
 	EXPECT_THAT(before["rss"], ContainsRegex(has_key ? "^problem: the key is not symmetric" :
 							   "^note: .*\npfq tune --queues 1 igb"));
 	EXPECT_THAT(before["rps"], StartsWith("problem: RPS reorders"));
@@ -93,7 +93,7 @@ TEST_F(DoctorOnIgb, FindsWhatIsWrongWithAFreshNicAndTuneCuresIt)
 
 	EXPECT_EQ(
 		plan,
-		"ip link set igb up\nethtool -K igb rx-gro off\n" + set_key +
+		"ip link set igb up\n" + set_key +
 			"echo 0 >/sys/class/net/igb/queues/rx-1/rps_cpus\nethtool -G igb rx 4096\n"
 			"ethtool -A igb autoneg off rx off tx off\necho 8 >" +
 			std::string(huge_pages_file) + "\n");
@@ -101,8 +101,8 @@ TEST_F(DoctorOnIgb, FindsWhatIsWrongWithAFreshNicAndTuneCuresIt)
 	EXPECT_THAT(run("setpriv --bounding-set -net_admin pfq tune igb").err,
 		    HasSubstr("needs CAP_NET_ADMIN"));
 	EXPECT_EQ(sh("pfq tune igb"), plan);
-	EXPECT_THAT(sh("ethtool -k igb; ethtool -g igb; ethtool -a igb"),
-		    ContainsRegex("generic-receive-offload: off.*Current.*RX:\t+4096.*TX:\t+off"));
+	EXPECT_THAT(sh("ethtool -g igb; ethtool -a igb"),
+		    ContainsRegex("Current.*RX:\t+4096.*TX:\t+off"));
 	EXPECT_THAT(sh("pfq doctor igb"), ContainsRegex("ok +ring +4096 of 4096"));
 	EXPECT_EQ(sh("pfq tune igb"), "");
 }
@@ -162,7 +162,10 @@ TEST_F(DoctorOnIgb, LooksAtThePortsOfABondAndTheirMtu)
 
 	auto findings = examine("both");
 
+	EXPECT_THAT(sh("pfq status"), ContainsRegex("both is a bond of (igb, near|near, igb)\n"));
 	capture.reset();
+	EXPECT_THAT(findings["driver"],
+		    ContainsRegex("tap path: on its port .*\npfq-omatic --install igb"));
 	EXPECT_EQ(findings["bond"], "ok: in mode balance-rr, every port receives");
 	EXPECT_EQ(findings["mtu both"], "ok: 4000");
 	EXPECT_THAT(findings["mtu near"], ContainsRegex("^problem: .*\nip link set near mtu 4000"));
@@ -217,6 +220,20 @@ TEST_F(Doctor, FindsReadersOnSmallPagesAndALinkWithNoCarrier)
 	EXPECT_THAT(sh("pfq status"), ContainsRegex(" 4096 +huge "));
 }
 
+TEST_F(Doctor, NotesGroOnlyUnderGroupsThatDoNotTurnItOff)
+{
+	sh("ethtool -K near gro on");
+	{
+		const Member named({ .sources = { "near" } });
+
+		EXPECT_EQ(examine("near")["gro"], "ok: off");
+	}
+
+	const Member on_any({ .sources = { "any" } });
+
+	EXPECT_THAT(examine("near")["gro"], ContainsRegex("^note: .*\nethtool -K near rx-gro off"));
+}
+
 TEST_F(Doctor, FindsARebuiltDriverThatIsHeldOnTheTap)
 {
 	sh("nic virtio_net rebuilt");
@@ -225,7 +242,8 @@ TEST_F(Doctor, FindsARebuiltDriverThatIsHeldOnTheTap)
 
 	const Member on_tap({ .sources = { "virtio_net" }, .ingress = PFQ_INGRESS_TAP });
 
-	EXPECT_THAT(examine("virtio_net")["driver"], HasSubstr("holds the device on the tap path"));
+	EXPECT_THAT(examine("virtio_net")["driver"],
+		    HasSubstr("tap path: a group asked for that path"));
 }
 
 TEST_F(Doctor, FindsNoModuleUnlessItLoadsOnDemand)

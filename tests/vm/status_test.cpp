@@ -75,7 +75,7 @@ TEST_F(Status, TheTextShowsTheProgramOnlyToItsOwner)
 	const std::string binary = "/proc/self/fd/3 status 3<" PFQ_OUTPUT "/bin/pfq";
 	const std::string text = sh("pfq status");
 
-	EXPECT_THAT(text, ContainsRegex("near +up +tap +10 +10 +0 +0 +0\n"));
+	EXPECT_THAT(text, ContainsRegex("near +up +tap +10 +10 +0 +0 +0 +0 +0\n"));
 	EXPECT_THAT(text, HasSubstr("\n            main = inc 3"));
 	EXPECT_THAT(
 		text,

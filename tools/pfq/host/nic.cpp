@@ -119,18 +119,21 @@ struct Ethtool : Generic {
 };
 
 // The numbers are those of <linux/netdev.h>, which came with the family in Linux 6.3.
-bool has_single_buffer_xdp(const std::string &device)
+std::optional<bool> has_multi_buffer_xdp(const std::string &device)
 {
 	constexpr int dev_get = 1, ifindex = 1, xdp_features = 3;
 	constexpr std::uint64_t basic = 1, rx_sg = 32;
 
 	if (genl_ctrl_resolve(connect_to(NETLINK_GENERIC).get(), "netdev") < 0)
-		return false;
+		return std::nullopt;
 
 	Generic get("netdev", 1, dev_get);
 
 	nla_put_u32(get.request(), ifindex, if_nametoindex(device.c_str()));
-	return get.send() == 0 && (nla_get_u64(get.find(xdp_features)) & (basic | rx_sg)) == basic;
+
+	const std::uint64_t features = get.send() == 0 ? nla_get_u64(get.find(xdp_features)) : 0;
+
+	return (features & basic) != 0 ? std::optional((features & rx_sg) != 0) : std::nullopt;
 }
 
 nlattr *inside(const nlattr *nest, int type)
@@ -253,7 +256,7 @@ void bring_up(const std::string &device)
 NicSettings read_settings(const std::string &device)
 {
 	NicSettings settings{ .rss = read_rss(device),
-			      .single_buffer_xdp = has_single_buffer_xdp(device) };
+			      .multi_buffer_xdp = has_multi_buffer_xdp(device) };
 
 	if (Ethtool get(ETHTOOL_MSG_FEATURES_GET, device); get.send() == 0) {
 		for (const std::string &name : names_in(get.find(ETHTOOL_A_FEATURES_ACTIVE)))

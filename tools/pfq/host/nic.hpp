@@ -36,7 +36,7 @@ struct NicSettings {
 	bool combined_queues = false;
 	bool sends_pause = false;
 	std::optional<Rss> rss;
-	bool single_buffer_xdp = false; // it has native XDP, but not for a frame of several buffers
+	std::optional<bool> multi_buffer_xdp; // if it is known to have native XDP
 };
 
 NicSettings read_settings(const std::string &device);

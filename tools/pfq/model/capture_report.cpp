@@ -62,6 +62,8 @@ void print_json(std::ostream &out, const Sample &sample, json::array rows, bool 
 		line["unwritten"] = sample.unwritten;
 	line["milliseconds"] = std::llround(sample.seconds * 1000);
 	line["path"] = paths_in_use(sample.group);
+	line["path_reasons"] = json::value_from(sample.path_reasons);
+	line["merged"] = sample.merged;
 	line["group"] = json::object{ { "id", sample.group_id },
 				      { "seen", sample.group.seen },
 				      { "dropped", sample.group.dropped },
@@ -160,6 +162,10 @@ void print_totals(std::ostream &out, bool json, const Sample &end)
 	if (end.group.forwarded + end.group.forward_failed != 0)
 		out << end.group.forwarded << " forwarded, and " << end.group.forward_failed
 		    << " failed to be\n";
+	if (end.merged != 0)
+		out << end.merged
+		    << " packets were merged frames that could not be split again; see 'pfq "
+		       "doctor'\n";
 	if (end.unwritten != 0)
 		out << end.unwritten << " packets were read but not written\n";
 	out.flush();

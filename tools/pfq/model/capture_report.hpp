@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "model/paths.hpp"
+
 // A capture's counts since it began.
 struct Sample {
 	struct Thread {
@@ -20,6 +22,8 @@ struct Sample {
 	pfq_group_stats group{};
 	std::vector<Thread> threads;
 	std::uint64_t unwritten = 0; // at the end: read, but not in the file
+	std::uint64_t merged = 0; // frames on its devices that could not be split again
+	PathReasons path_reasons;
 };
 
 // Those of "tap", "driver" and "xdp", joined by commas; or "none".

@@ -7,6 +7,7 @@
 #include "host/nic.hpp"
 #include "host/proc_table.hpp"
 #include "model/map_report.hpp"
+#include "model/paths.hpp"
 #include "util/text.hpp"
 
 namespace {
@@ -34,9 +35,13 @@ json::object device_from(const Row &row)
 	const Link link = find_link(cell(row, "device")).value_or(Link());
 	json::object device{ { "name", printable(cell(row, "device")) },
 			     { "path", cell(row, "path") },
+			     { "path_reason", nullptr },
+			     { "bond", nullptr },
 			     { "link", link.up && link.carrier } };
 
-	copy_numbers(device, row, { "groups", "packets", "kept_from_host" });
+	if (cell(row, "bond") != ":none")
+		device["bond"] = printable(cell(row, "bond"));
+	copy_numbers(device, row, { "groups", "packets", "kept_from_host", "split", "merged" });
 	device["nic_missed"] = link.missed;
 	device["nic_errors"] = link.errors;
 	device["stack_dropped"] = link.dropped;
@@ -203,6 +208,26 @@ void add_programs(json::object &snapshot, std::size_t largest)
 				throw;
 		}
 	}
+}
+
+void add_path_reasons(json::object &snapshot)
+{
+	std::set<std::string> named;
+	PathReasons reasons;
+
+	for (const Row &row : proc_table("sources"))
+		named.insert(device_of(cell(row, "source")));
+	try {
+		if (!named.empty())
+			reasons = path_reasons(pfq::socket({ .flags = PFQ_OPEN_NO_QUEUE }), named);
+	} catch (const pfq::error &error) {
+		if (error.code().value() != EPERM && error.code().value() != EACCES)
+			throw;
+	}
+	for (json::value &device : snapshot["devices"].as_array())
+		if (const auto found = reasons.find(plain(device.at("name")));
+		    found != reasons.end())
+			device.at("path_reason") = found->second;
 }
 
 unsigned fill_percent(const json::value &socket)

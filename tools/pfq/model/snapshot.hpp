@@ -11,5 +11,8 @@ json::object take_snapshot();
 // program's text, as far as the caller may see them.
 void add_programs(json::object &snapshot, std::size_t largest);
 
+// Why each device that a group names is on the tap path, if the caller may capture.
+void add_path_reasons(json::object &snapshot);
+
 // How full a socket's queue is, from 0 to 100.
 unsigned fill_percent(const json::value &socket);

@@ -6,10 +6,45 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
+#include <condition_variable>
+#include <mutex>
 
 namespace {
 
 constexpr int nudge_signal = SIGUSR1;
+
+// SIGINT, SIGTERM or 0.
+int pending_stop()
+{
+	sigset_t pending{};
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) != 0  ? SIGINT :
+	       sigismember(&pending, SIGTERM) != 0 ? SIGTERM :
+						     0;
+}
+
+void die_of(int signal)
+{
+	sigset_t one{};
+
+	sigaddset(&one, signal);
+	std::signal(signal, SIG_DFL);
+	pthread_sigmask(SIG_UNBLOCK, &one, nullptr);
+}
+
+void watch_for_stop(const std::stop_token &over)
+{
+	std::condition_variable_any never;
+	std::mutex mutex;
+	std::unique_lock lock(mutex);
+
+	for (int signal = 0; !never.wait_for(lock, over, std::chrono::milliseconds(500),
+					     [&] { return over.stop_requested(); });
+	     signal = pending_stop())
+		if (signal != 0)
+			die_of(signal);
+}
 
 } // namespace
 
@@ -63,3 +98,5 @@ void Ticker::nudge()
 {
 	kill(getpid(), nudge_signal);
 }
+
+Interruptible::Interruptible() : watcher_(watch_for_stop) {}

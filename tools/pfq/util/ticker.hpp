@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <thread>
 
 using Seconds = std::chrono::duration<double>;
 
@@ -33,4 +34,14 @@ private:
 	sigset_t signals_{};
 	Clock::time_point start_;
 	Seconds duration_{}, tick_{ 1 };
+};
+
+// For a step that can take long, such as a join that waits for a link. While this lasts, a SIGINT
+// or SIGTERM that a Ticker has held back for half a second ends the process.
+class Interruptible {
+public:
+	Interruptible();
+
+private:
+	std::jthread watcher_;
 };

@@ -189,7 +189,10 @@ private:
 	void open();
 	void join();
 	bool group_exists();
+	void look_at_devices();
+	void count_merged();
 	void report_links();
+	void report_paths();
 	bool report_until_the_end();
 	Sample finish();
 	bool report_totals(const Sample &end);
@@ -212,6 +215,11 @@ private:
 	int group_ = pfq::any_group;
 	std::uint32_t paths_ = 0; // all that have been in use
 	std::map<std::string, std::string> link_troubles_; // by device, as last reported
+	std::set<std::string> devices_; // of the group, when last looked at
+	std::map<std::string, std::uint64_t> merged_by_device_; // likewise, of every device
+	std::uint64_t merged_ = 0;
+	std::uint32_t explained_paths_ = 0;
+	PathReasons path_reasons_;
 	Ticker ticker_;
 };
 
@@ -241,9 +249,11 @@ bool Capture::group_exists()
 	       pfq_get_group_stats(first().get(), settings_.group, &stats, sizeof(stats)) == 0;
 }
 
-// A group of our own gets its sources last, so that no flow starts on one thread and moves.
+// A group of our own gets its sources last, so that no flow starts on one thread and moves. It is
+// paused meanwhile, or one device would fill the queues while another's link comes back.
 void Capture::join()
 {
+	const Interruptible waiting;
 	pfq::join_options options = settings_.join;
 
 	if (!group_exists()) {
@@ -258,15 +268,44 @@ void Capture::join()
 		if (options.program.empty() && (settings_.threads > 1 || !own_group()))
 			options.program = default_program;
 	}
-	if (own_group())
+	if (own_group()) {
 		options.sources.clear();
+		options.flags |= PFQ_JOIN_PAUSED;
+	}
 
 	group_ = settings_.group;
 	for (Worker &worker : workers_)
 		group_ = worker.socket().join(group_, options);
-	if (own_group())
-		for (const std::string &source : settings_.join.sources)
-			first().bind(group_, source, options.promiscuous ? PFQ_JOIN_PROMISC : 0);
+	if (!own_group())
+		return;
+	for (const std::string &source : settings_.join.sources)
+		first().bind(group_, source, options.promiscuous ? PFQ_JOIN_PROMISC : 0);
+	first().resume(group_);
+}
+
+// The module counts by device, from when its first group came.
+void Capture::count_merged()
+{
+	std::map<std::string, std::uint64_t> now;
+
+	for (const Row &row : proc_table("devices")) {
+		const std::string &device = row.at("device");
+		const std::uint64_t count = now[device] = std::stoull(row.at("merged"));
+
+		if (devices_.contains("any") || devices_.contains(device))
+			merged_ += count - std::min(count, merged_by_device_[device]);
+	}
+	merged_by_device_ = now;
+}
+
+void Capture::look_at_devices()
+{
+	devices_ = devices_of_group(group_);
+	count_merged();
+	if (!is_writable(STDERR_FILENO))
+		return;
+	report_links();
+	report_paths();
 }
 
 Sample Capture::sample()
@@ -274,6 +313,8 @@ Sample Capture::sample()
 	Sample now{ ticker_.elapsed().count(), group_, first().group_stats(group_), {} };
 
 	now.group.paths = paths_ |= now.group.paths;
+	now.merged = merged_;
+	now.path_reasons = path_reasons_;
 	for (const Worker &worker : workers_)
 		now.threads.push_back(worker.sample());
 	return now;
@@ -281,10 +322,8 @@ Sample Capture::sample()
 
 void Capture::report_links()
 {
-	for (const Row &row : proc_table("sources")) {
-		const std::string device = device_of(row.at("source"));
-		const auto link = row.at("group") == std::to_string(group_) ? find_link(device) :
-									      std::nullopt;
+	for (const std::string &device : devices_) {
+		const auto link = find_link(device);
 
 		if (!link)
 			continue;
@@ -303,6 +342,19 @@ void Capture::report_links()
 	}
 }
 
+// A device can also lose its fast path while the capture runs.
+void Capture::report_paths()
+{
+	const std::uint32_t paths = first().group_stats(group_).paths;
+
+	if (settings_.join.ingress == PFQ_INGRESS_TAP ||
+	    std::exchange(explained_paths_, paths) == paths)
+		return;
+	for (const auto &[device, reason] : path_reasons(first(), devices_))
+		if (std::exchange(path_reasons_[device], reason) != reason)
+			std::cerr << "pfq: " + tap_notice(device, reason) + '\n';
+}
+
 // Returns false if the capture ended because there is no device left.
 bool Capture::report_until_the_end()
 {
@@ -315,8 +367,7 @@ bool Capture::report_until_the_end()
 		if (event == Ticker::Event::end)
 			break;
 		if (event == Ticker::Event::second) {
-			if (is_writable(STDERR_FILENO))
-				report_links();
+			look_at_devices();
 			if (!is_writable(out_fd()))
 				continue;
 
@@ -334,6 +385,7 @@ bool Capture::report_until_the_end()
 // The flow of packets is stopped first, so that the totals balance and the file is complete.
 Sample Capture::finish()
 {
+	count_merged();
 	// A source whose device has gone is already unbound.
 	if (own_group())
 		for (const std::string &source : settings_.join.sources)
@@ -373,6 +425,7 @@ bool Capture::report_totals(const Sample &end)
 int Capture::run()
 {
 	open();
+	count_merged(); // with no devices yet, so that earlier frames do not count
 	join();
 	// Only now, so that a capture that is refused does not empty an existing file.
 	if (!settings_.file.empty())
@@ -381,7 +434,7 @@ int Capture::run()
 	ticker_.start(settings_.duration);
 	for (unsigned i = 0; i < workers_.size(); i++)
 		workers_[i].start(i, file_ ? &*file_ : nullptr);
-	report_links();
+	look_at_devices();
 	std::cerr << "pfq: capturing in group " + std::to_string(group_) + " on the " +
 			     paths_in_use(sample().group) + " path\n";
 

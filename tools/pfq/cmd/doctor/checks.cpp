@@ -19,7 +19,6 @@ constexpr std::uint64_t pages_for_a_queue = PFQ_DEFAULT_QUEUE_SIZE / huge_page_s
 // A NIC allows for one VLAN tag beyond its MTU. A provider's link has two, and a mirror may add
 // one.
 constexpr unsigned ethernet_mtu = 1500, tagged_mtu = ethernet_mtu + 8, jumbo_mtu = 9000;
-constexpr unsigned single_buffer_mtu = 3000; // Intel's drivers fit 3,046 in a page, and others more
 
 std::string ethtool(const char *option, const Facts &facts)
 {
@@ -97,22 +96,28 @@ Finding check_bond(const Facts &facts, const Wishes &)
 
 Finding check_driver(const Facts &facts, const Wishes &)
 {
-	if (facts.driver.empty())
-		return { ok, "the device has no driver module to rebuild, so it takes the " +
-				     facts.path + " path" };
-	if (facts.path == "xdp")
-		return { ok, facts.driver + " takes the xdp path" };
-	if (!facts.rebuilt)
-		return { note,
-			 facts.driver + " is the stock driver, so it takes the tap path; rebuilt, "
-					"it would cost less than half",
-			 { { "pfq-omatic --install " + shell_word(facts.link.name) },
-			   { "# or, if it has native XDP, ask for the xdp path" } } };
-	if (facts.path == "tap")
-		return { note,
-			 facts.driver + " is rebuilt, but a group holds the device on the tap path",
-			 { { "# restart its groups, and ask for no ingress" } } };
-	return { ok, facts.driver + " is rebuilt, and takes the " + facts.path + " path" };
+	const bool is_virtual = facts.driver.empty() && facts.ports.empty();
+	const std::string subject =
+		facts.driver.empty() ? "the device" :
+				       facts.driver + (facts.rebuilt ? " is rebuilt, and" : "");
+	Finding finding{ ok, subject + " takes the " + facts.path + " path" };
+	const auto offer_rebuilding = [&](const Facts &nic) {
+		if (!nic.driver.empty() && !nic.rebuilt && nic.path == "tap")
+			finding.cure.push_back(
+				{ "pfq-omatic --install " + shell_word(nic.link.name) });
+	};
+
+	if (facts.path != "tap")
+		return finding;
+	if (!facts.path_reason.empty())
+		finding.text += ": " + facts.path_reason;
+	else if (!is_virtual)
+		finding.text += (facts.groups.empty() ? ", unless it is dedicated" : "") +
+				std::string("; run as root to learn more");
+	finding.level = is_virtual ? ok : note;
+	offer_rebuilding(facts);
+	std::ranges::for_each(facts.ports, offer_rebuilding);
+	return finding;
 }
 
 Finding check_link(const Facts &facts, const Wishes &)
@@ -131,6 +136,13 @@ Finding check_link(const Facts &facts, const Wishes &)
 			 .cure = { { "# check the cable, the optics and the far port" } },
 			 .fails_tune = false };
 	return { ok, "up" };
+}
+
+// Whether one over 1500 costs the NIC its fast path. Before Linux 6.3, no driver says that it does
+// not.
+bool mtu_rules_out_xdp(const Facts &facts)
+{
+	return !facts.rebuilt && !facts.settings.multi_buffer_xdp.value_or(facts.path != "xdp");
 }
 
 // The operator sets the MTU, since only they know the mirrored link's and who else uses the port.
@@ -155,20 +167,29 @@ Finding check_mtu(const Facts &facts, const Wishes &)
 			 mtu + ", and the NIC has dropped " + to_string(link.length_errors) +
 				 " frames for their length; they may be tagged or jumbo",
 			 { { "# raise the MTU to that of the mirrored link, and 8 for tags" } } };
-	if (!is_bond && link.mtu > single_buffer_mtu && facts.settings.single_buffer_xdp &&
-	    facts.path == "tap")
+	if (!is_bond && link.mtu > ethernet_mtu && mtu_rules_out_xdp(facts))
 		return { note,
-			 mtu + " is too large for the xdp path, since this driver's XDP takes only "
-			       "frames of one buffer",
-			 { set(facts.bond.value_or(link), single_buffer_mtu),
-			   { "# or, to keep jumbo frames, rebuild the driver" } } };
+			 mtu + " is too large for the xdp path, since this driver has no "
+			       "multi-buffer XDP",
+			 { set(facts.bond.value_or(link), ethernet_mtu),
+			   { "# or, to keep long frames, rebuild the driver" } } };
 	// A bond gives its MTU to its ports.
-	if (link.mtu < tagged_mtu && !facts.bond && (is_bond || !facts.driver.empty()))
-		return { note,
-			 mtu + ", so the NIC may drop mirrored frames that are jumbo or have two "
-			       "VLAN tags",
-			 { set(link, tagged_mtu),
-			   { "# or, for jumbo frames, that of the mirrored link and 8" } } };
+	if (link.mtu < tagged_mtu && !facts.bond && (is_bond || !facts.driver.empty())) {
+		Finding finding{
+			note,
+			mtu + ", so the NIC may drop mirrored frames that are jumbo or have two "
+			      "VLAN tags",
+			{ set(link, tagged_mtu),
+			  { "# or, for jumbo frames, that of the mirrored link and 8" } }
+		};
+
+		if (is_bond ? std::ranges::any_of(facts.ports, mtu_rules_out_xdp) :
+			      mtu_rules_out_xdp(facts))
+			finding.cure.insert(finding.cure.begin(),
+					    { "# if the link has such frames, rebuild the driver, "
+					      "whose XDP cannot take them; then" });
+		return finding;
+	}
 	return { ok, mtu };
 }
 
@@ -197,13 +218,39 @@ Finding check_gro(const Facts &facts, const Wishes &)
 {
 	if (facts.path != "tap")
 		return { ok, "the " + facts.path + " path sees frames before GRO" };
-	return merging(facts, { "rx-gro" }, "GRO merges frames before the tap path sees them");
+	if (facts.groups.empty() && facts.settings.features.contains("rx-gro"))
+		return { ok, "on, and off while a group that has CAP_NET_ADMIN names the device" };
+
+	Finding finding = merging(
+		facts, { "rx-gro" },
+		"GRO is on under its groups, so frames are merged and then split again, at a cost");
+
+	finding.level = std::min(finding.level, note);
+	return finding;
 }
 
+// A port that would get the xdp path is a dedicated one.
 Finding check_lro(const Facts &facts, const Wishes &)
 {
-	return merging(facts, { "rx-lro", "rx-gro-hw" },
-		       "the NIC merges frames, so they are not those of the wire");
+	const Finding finding = merging(facts, { "rx-lro", "rx-gro-hw" },
+					"the NIC merges frames, and not all can be split again");
+
+	if (finding.level != ok && facts.groups.empty() && facts.path == "xdp")
+		return { ok, "on, and off while a group captures from this dedicated port" };
+	return finding;
+}
+
+Finding check_merged(const Facts &facts, const Wishes &)
+{
+	const std::string split = to_string(facts.split) + " were split again";
+
+	if (facts.merged == 0)
+		return { ok,
+			 "no merged frame was delivered" + (facts.split != 0 ? "; " + split : "") };
+	return { note,
+		 to_string(facts.merged) + " merged frames were delivered as they came, and " +
+			 split,
+		 { { "# turn off LRO and GRO, here or on the device that they come from" } } };
 }
 
 Finding check_queues(const Facts &facts, const Wishes &wishes)
@@ -491,11 +538,12 @@ std::span<const Check> checks()
 	static constexpr std::array all{
 		Check{ "module", device, check_module },
 		Check{ "bond", bond_only, check_bond },
-		Check{ "driver", each_port, check_driver },
+		Check{ "driver", device, check_driver },
 		Check{ "link", device_and_ports, check_link },
 		Check{ "mtu", device_and_ports, check_mtu },
 		Check{ "gro", each_port, check_gro },
 		Check{ "lro", each_port, check_lro },
+		Check{ "merged", device, check_merged },
 		Check{ "queues", each_port, check_queues },
 		Check{ "rss", each_port, check_rss },
 		Check{ "steering", each_port, check_steering },

@@ -93,7 +93,7 @@ void print_findings(std::ostream &out, const Findings &findings)
 		out << printable(line) << '\n';
 }
 
-json::array to_json(const Findings &findings)
+json::array to_json(const Findings &findings, const Facts &facts)
 {
 	json::array all;
 
@@ -107,6 +107,12 @@ json::array to_json(const Findings &findings)
 				{ "level", level_names.at(finding.level) },
 				{ "text", printable(finding.text) },
 				{ "cure", cure } });
+		if (check != "driver")
+			continue;
+		all.back().as_object()["path"] = facts.path;
+		all.back().as_object()["path_reason"] =
+			facts.path_reason.empty() ? json::value() :
+						    json::value(printable(facts.path_reason));
 	}
 	return all;
 }
@@ -206,7 +212,7 @@ int doctor_command(const Arguments &arguments)
 	const Findings findings = examine(facts, wishes_from(*options, facts));
 
 	if (options->has("json"))
-		std::cout << to_json(findings) << '\n';
+		std::cout << to_json(findings, facts) << '\n';
 	else
 		print_findings(std::cout, findings);
 	return has_problem(findings) ? 1 : 0;

@@ -4,6 +4,7 @@
 #include <pfq/pfq.hpp>
 
 #include <algorithm>
+#include <array>
 #include <sstream>
 
 #include "host/proc_table.hpp"
@@ -18,10 +19,19 @@ namespace fs = std::filesystem;
 
 namespace {
 
+// Without the right to capture, the path is only a guess from the driver.
 void add_module(Facts &facts)
 {
+	static constexpr std::array names{ "auto", "tap", "driver", "xdp" };
+
 	try {
 		const pfq::socket socket({ .flags = PFQ_OPEN_NO_QUEUE });
+		const pfq::path_info info =
+			socket.explain_path(facts.bond.value_or(facts.link).name);
+
+		if (!facts.rebuilt)
+			facts.path = names.at(info.path);
+		facts.path_reason = info.reason;
 	} catch (const pfq::error &error) {
 		// That the caller may not capture says nothing against the module.
 		if (error.code().value() != EPERM) {
@@ -98,9 +108,13 @@ void add_readers(Facts &facts, const json::object &snapshot)
 	std::set<std::uint64_t> members;
 	std::set<std::string> pids;
 
-	for (const json::value &device : snapshot.at("devices").as_array())
-		if (plain(device.at("name")) == name)
-			facts.path = plain(device.at("path"));
+	for (const json::value &device : snapshot.at("devices").as_array()) {
+		if (plain(device.at("name")) != name)
+			continue;
+		facts.path = plain(device.at("path"));
+		facts.split = number_at(device, "split");
+		facts.merged = number_at(device, "merged");
+	}
 	for (const json::value &group : snapshot.at("groups").as_array()) {
 		if (std::ranges::none_of(group.at("sources").as_array(), covers))
 			continue;
@@ -148,8 +162,8 @@ Facts facts_of(const std::string &device, const json::object &snapshot)
 			"with 'ip netns exec'");
 
 	facts.bond = bond_above(folder);
-	add_module(facts);
 	add_driver(facts, folder);
+	add_module(facts);
 	add_queues(facts, folder);
 	add_cpus(facts, folder);
 	add_readers(facts, snapshot);

@@ -21,6 +21,10 @@ struct Facts {
 	std::string driver; // empty for a virtual device
 	bool rebuilt = false;
 	std::string path; // that its groups use, or that the first would get
+	std::string
+		path_reason; // for the tap path, the cause and the cure, if the caller may capture
+	std::uint64_t split = 0,
+		      merged = 0; // frames that were merged, and could or could not be split
 	std::vector<Group> groups; // that capture from it
 
 	Link link;

@@ -9,6 +9,7 @@
 
 #include "cmd/commands.hpp"
 #include "cmd/exec/copies.hpp"
+#include "cmd/exec/ports.hpp"
 #include "cmd/exec/preload.hpp"
 
 extern "C" {
@@ -219,6 +220,9 @@ int exec_command(const Arguments &arguments)
 		"run this many, with {} in the command replaced by each one's number from 0");
 	described.add_options()("restart", "start a copy again whenever it ends, with {run} "
 					   "replaced by its count of earlier runs");
+	described.add_options()(
+		"interface,i", po::value<Arguments>()->value_name("DEV"),
+		"a port that the command will open but does not name, to get it a fast path");
 	described.add_options()("observe",
 				"get a copy of a running group's packets, and take no share");
 
@@ -250,6 +254,8 @@ int exec_command(const Arguments &arguments)
 		pass_program(options->text("program"));
 	set_variable("PFQ_EXEC_TEAM", std::to_string(random() | 1));
 	preload_layer(command);
+	if (!options->has("observe"))
+		prepare_ports(options->list("interface"), command);
 	if (copies != 0)
 		return Supervisor(command, group, copies, options->has("restart")).run();
 	if (group)

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "host/proc_table.hpp"
+#include "model/paths.hpp"
 #include "util/pcap_file.hpp"
 
 namespace {
@@ -44,12 +45,13 @@ Attachments read_attachments()
 	return now;
 }
 
-std::set<std::string> HeldGroup::rehearse(const GroupConfig &config)
+HeldGroup HeldGroup::rehearse(const GroupConfig &config)
 {
 	HeldGroup trial(pfq::any_group, config.fixed);
 
 	trial.configure(config);
-	return bound_sources(trial.id_);
+	trial.sources_ = bound_sources(trial.id_);
+	return trial;
 }
 
 HeldGroup::HeldGroup(int id, const GroupConfig::Fixed &fixed)
@@ -127,6 +129,16 @@ void HeldGroup::update(const GroupConfig &config, const std::set<std::string> &s
 	config_ = config;
 	sources_ = sources;
 	remember_devices();
+}
+
+std::vector<std::string> HeldGroup::explain_paths() const
+{
+	std::vector<std::string> lines;
+
+	if (config_.fixed.ingress != PFQ_INGRESS_TAP)
+		for (const auto &[device, reason] : path_reasons(manager_, devices_of_group(id_)))
+			lines.push_back(tap_notice(device, reason));
+	return lines;
 }
 
 bool HeldGroup::is_as(const GroupConfig &config) const

@@ -13,9 +13,9 @@ Attachments read_attachments();
 
 class HeldGroup {
 public:
-	// Has the module judge the settings, on a paused group that is gone again afterwards.
-	// Returns the sources as the module names them.
-	static std::set<std::string> rehearse(const GroupConfig &config);
+	// Has the module judge the settings, on a paused group that lasts as long as the result.
+	// Its sources() are as the module names them.
+	static HeldGroup rehearse(const GroupConfig &config);
 
 	// Makes the group, paused and empty, or takes over one that its workers have kept alive.
 	HeldGroup(int id, const GroupConfig::Fixed &fixed);
@@ -25,6 +25,9 @@ public:
 
 	[[nodiscard]] const GroupConfig &config() const { return config_; }
 	[[nodiscard]] const std::set<std::string> &sources() const { return sources_; }
+
+	// A line for each device that is on the tap path, unless the group asked for that.
+	[[nodiscard]] std::vector<std::string> explain_paths() const;
 
 	// False also if somebody has loaded another program.
 	[[nodiscard]] bool is_as(const GroupConfig &config) const;

@@ -40,15 +40,25 @@ public:
 	// All of it, or if that throws, none.
 	void apply(const Config &config)
 	{
+		const Interruptible waiting;
 		std::map<int, std::set<std::string>> changing;
 		std::map<int, HeldGroup> fresh;
+		std::vector<HeldGroup> trials;
 
-		for (const auto &entry : config)
-			if (!held_.contains(entry.first) ||
-			    !held_.at(entry.first).is_as(entry.second))
-				changing[entry.first] = about_group(entry.first, [&] {
-					return judge(entry.first, entry.second);
-				});
+		for (const auto &entry : config) {
+			if (held_.contains(entry.first) &&
+			    held_.at(entry.first).is_as(entry.second))
+				continue;
+
+			HeldGroup trial = about_group(
+				entry.first, [&] { return judge(entry.first, entry.second); });
+
+			changing[entry.first] = trial.sources();
+			// XDP that was asked for goes with its last group, and that resets the
+			// link.
+			if (entry.second.fixed.ingress == PFQ_INGRESS_XDP)
+				trials.push_back(std::move(trial));
+		}
 		for (const auto &entry : config)
 			if (!held_.contains(entry.first))
 				about_group(entry.first, [&] {
@@ -59,6 +69,9 @@ public:
 		held_.merge(fresh);
 		std::erase_if(held_,
 			      [&](const auto &group) { return !config.contains(group.first); });
+		for (const auto &[id, sources] : changing)
+			for (const std::string &line : held_.at(id).explain_paths())
+				say("group " + std::to_string(id) + ": " + line);
 	}
 
 	void watch_devices()
@@ -80,7 +93,7 @@ public:
 	}
 
 private:
-	[[nodiscard]] std::set<std::string> judge(int id, const GroupConfig &config) const
+	[[nodiscard]] HeldGroup judge(int id, const GroupConfig &config) const
 	{
 		if (held_.contains(id) && held_.at(id).config().fixed != config.fixed)
 			throw std::runtime_error(

@@ -32,6 +32,8 @@ std::vector<Subject> subjects()
 			{ "link_up", "Whether the device is up and has a carrier.", { { "link" } } },
 			{ "packets_total", "Packets that reached PFQ.", { { "packets" } } },
 			{ "kept_from_host_total", "Packets that the host did not get.", { { "kept_from_host" } } },
+			{ "split_total", "Merged frames that were split again.", { { "split" } } },
+			{ "merged_total", "Merged frames that could not be split again.", { { "merged" } } },
 			{ "drops_total", "Incoming packets that the NIC or the host's stack dropped.",
 			  { { "nic_missed", "nic_missed" }, { "nic_errors", "nic_errors" }, { "stack_dropped", "stack" } } },
 		} },

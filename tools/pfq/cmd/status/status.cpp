@@ -8,6 +8,7 @@
 #include "cmd/status/prometheus.hpp"
 #include "host/machine.hpp"
 #include "model/map_report.hpp"
+#include "model/paths.hpp"
 #include "util/text.hpp"
 
 namespace {
@@ -107,10 +108,32 @@ void print_sockets(const json::array &sockets)
 	// clang-format on
 }
 
+void print_devices(json::array devices)
+{
+	std::map<std::string, Cells> ports; // by bond
+
+	for (json::value &device : devices) {
+		device.at("link") = device.at("link").as_bool() ? "up" : "DOWN";
+		if (!device.at("bond").is_null())
+			ports[plain(device.at("bond"))].push_back(plain(device.at("name")));
+	}
+	// clang-format off
+	print_table("", devices, { { "Device", "name" }, { "Link", "link" }, { "Path", "path" },
+		{ "Packets", "packets" }, { "Kept from host", "kept_from_host" },
+		{ "NIC missed", "nic_missed" }, { "NIC errors", "nic_errors" },
+		{ "Stack dropped", "stack_dropped" }, { "Split", "split" }, { "Merged", "merged" } });
+	// clang-format on
+	for (const auto &[bond, names] : ports)
+		std::cout << bond << " is a bond of " << boost::join(names, ", ") << '\n';
+	for (const json::value &device : devices)
+		if (!device.at("path_reason").is_null())
+			std::cout << tap_notice(plain(device.at("name")),
+						plain(device.at("path_reason")))
+				  << '\n';
+}
+
 void print_status(const json::object &snapshot)
 {
-	json::array devices = snapshot.at("devices").as_array();
-
 	if (snapshot.at("module").is_null()) {
 		std::cout << "The pfq module is not loaded, so nothing is capturing.\n";
 		return;
@@ -118,14 +141,7 @@ void print_status(const json::object &snapshot)
 	std::cout << "PFQ " << plain(snapshot.at("module")) << ". Of "
 		  << snapshot.at("huge_pages").at("total") << " huge pages, "
 		  << snapshot.at("huge_pages").at("free") << " are free.\n";
-	for (json::value &device : devices)
-		device.at("link") = device.at("link").as_bool() ? "up" : "DOWN";
-	// clang-format off
-	print_table("", devices, { { "Device", "name" }, { "Link", "link" }, { "Path", "path" },
-		{ "Packets", "packets" }, { "Kept from host", "kept_from_host" },
-		{ "NIC missed", "nic_missed" }, { "NIC errors", "nic_errors" },
-		{ "Stack dropped", "stack_dropped" } });
-	// clang-format on
+	print_devices(snapshot.at("devices").as_array());
 	for (const json::value &group : snapshot.at("groups").as_array())
 		print_group(group);
 	if (snapshot.at("groups").as_array().empty())
@@ -160,6 +176,7 @@ int status_command(const Arguments &arguments)
 	json::object snapshot = take_snapshot();
 
 	add_programs(snapshot, largest);
+	add_path_reasons(snapshot);
 	if (options->has("json"))
 		std::cout << snapshot << '\n';
 	else if (options->has("prometheus"))
