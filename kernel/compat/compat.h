@@ -187,4 +187,46 @@ extern typeof(__dev_kfree_skb_any) pfq___dev_kfree_skb_any;
 extern typeof(__napi_alloc_skb) pfq___napi_alloc_skb;
 #endif
 
+#ifdef PFQ_HAVE_SKBUFF_REF_HEADER
+#include <linux/skbuff_ref.h>
+#endif
+
+#ifndef PFQ_HAVE_FRAG_FILL_PAGE_DESC
+static inline void skb_frag_fill_page_desc(skb_frag_t *frag, struct page *page, int off, int size)
+{
+	__skb_frag_set_page(frag, page);
+	skb_frag_off_set(frag, off);
+	skb_frag_size_set(frag, size);
+}
+#endif
+
+/*
+ * Releases a head page of an skb that has pp_recycle, which may or may not be a page_pool's.
+ * That pool's own NAPI poll needs no lock for it. The kernel can tell such a poll in a softirq,
+ * but not in a thread. @polling vouches that the caller is in a poll that has not completed.
+ */
+#ifdef PFQ_HAVE_PAGE_IS_PP
+#include <net/page_pool/helpers.h>
+
+static __always_inline void pfq_recycle_page(struct page *page, bool polling)
+{
+	const struct napi_struct *napi;
+
+	if (!page_pool_page_is_pp(page)) {
+		put_page(page);
+		return;
+	}
+	napi = polling && !in_serving_softirq() ? READ_ONCE(page->pp->p.napi) : NULL;
+	page_pool_put_full_page(page->pp, page, napi && READ_ONCE(napi->thread) == current);
+}
+#else
+static __always_inline void pfq_recycle_page(struct page *page, bool polling)
+{
+	skb_frag_t frag;
+
+	skb_frag_fill_page_desc(&frag, page, 0, 0);
+	__skb_frag_unref(&frag, true);
+}
+#endif
+
 #endif

@@ -37,4 +37,11 @@ static_assert(sizeof_field(struct net_device, xdp_features));
 typeof(dev_kfree_skb_any_reason) *probe;
 #elif defined(PROBE_NAPI_ALLOC_SKB_GFP)
 typeof(__napi_alloc_skb) *probe;
+#elif defined(PROBE_SKBUFF_REF_HEADER)
+#include <linux/skbuff_ref.h>
+#elif defined(PROBE_FRAG_FILL_PAGE_DESC)
+typeof(skb_frag_fill_page_desc) *probe;
+#elif defined(PROBE_PAGE_IS_PP)
+#include <net/page_pool/helpers.h>
+typeof(page_pool_page_is_pp(NULL) ? ((struct page *)NULL)->pp->p.napi : NULL) probe;
 #endif
