@@ -14,6 +14,8 @@ MODULE_PARM_DESC(pool_size, "Most spare skbs kept for each CPU, 0 to 16384 (defa
 
 DEFINE_PER_CPU(struct pfq_pool, pfq_pools);
 
+struct page *pfq_page_origin __ro_after_init;
+
 static struct sk_buff *no_skb __ro_after_init;
 struct pfq_pool pfq_no_pool __ro_after_init = { .top = &no_skb };
 
@@ -68,8 +70,8 @@ struct sk_buff *pfq_pool_alloc(struct pfq_pool *pool, struct net_device *dev, un
 	return skb;
 }
 
-unsigned int pfq_pool_put_other_host(struct pfq_pool *pool, struct sk_buff **skbs,
-				     unsigned int count)
+/* As pfq_pool_put_other_host(), as long as each skb has one page, and that no page_pool's. */
+static unsigned int put_plain(struct pfq_pool *pool, struct sk_buff **skbs, unsigned int count)
 {
 	long most = min_t(long, count, pool->last - pool->top), i;
 	struct sk_buff **above = pool->top + 1 + most;
@@ -85,6 +87,16 @@ unsigned int pfq_pool_put_other_host(struct pfq_pool *pool, struct sk_buff **skb
 	}
 	pool->top += most + i;
 	return most + i;
+}
+
+unsigned int pfq_pool_put_other_host(struct pfq_pool *pool, struct sk_buff **skbs,
+				     unsigned int count)
+{
+	size_t i = put_plain(pool, skbs, count);
+
+	for (; i < count && skbs[i]->pkt_type == PACKET_OTHERHOST; i++)
+		__pfq_pool_put(pool, skbs[i], true);
+	return i;
 }
 
 /* After CPU hot-unplug this runs on another CPU than the list's own. */
@@ -148,7 +160,7 @@ static int __init check_wrap(void)
 	memcpy(shinfo, skb_shinfo(skb), sizeof(shinfo));
 	poison(skb);
 	pfq_pool_wrap(skb, data, size);
-	pfq_pool_finish(skb);
+	skb_propagate_pfmemalloc(virt_to_head_page(data), skb);
 	preempt_enable();
 
 	same = !memcmp(header, skb, sizeof(header)) &&
@@ -172,6 +184,7 @@ int __init pfq_pool_init(void)
 		       MAX_POOL_SIZE);
 		return -EINVAL;
 	}
+	pfq_page_origin = pfn_to_page(0) - (PAGE_OFFSET >> PAGE_SHIFT);
 	ret = check_wrap();
 	if (ret)
 		return ret;

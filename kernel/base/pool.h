@@ -5,6 +5,7 @@
 #include <linux/interrupt.h>
 #include <linux/skbuff.h>
 
+#include "compat/compat.h"
 #include "compat/freestanding.h"
 
 /*
@@ -35,18 +36,18 @@ static __always_inline u32 pfq_skb_bits(const struct sk_buff *skb)
 	return bits;
 }
 
-/* With the constant @other_host, also that it is addressed to another host. */
-static __always_inline bool pfq_skb_owns_page(const struct sk_buff *skb, bool other_host)
+/* With the constant @plain, also that it is addressed to another host, and has no page_pool. */
+static __always_inline bool pfq_skb_owns_page(const struct sk_buff *skb, bool plain)
 {
 	static const struct sk_buff wanted = { .head_frag = 1, .pkt_type = PACKET_OTHERHOST };
-	static const struct sk_buff type = { .pkt_type = 7 };
+	static const struct sk_buff kind = { .pp_recycle = 1, .pkt_type = 7 };
 	static const struct sk_buff owner = {
-		.cloned = 1, .fclone = 3, .head_frag = 1, .pfmemalloc = 1, .pp_recycle = 1,
+		.cloned = 1, .fclone = 3, .head_frag = 1, .pfmemalloc = 1,
 #ifdef CONFIG_SKB_EXTENSIONS
 		.active_extensions = U8_MAX,
 #endif
 	};
-	u32 mask = pfq_skb_bits(&owner) | (other_host ? pfq_skb_bits(&type) : 0);
+	u32 mask = pfq_skb_bits(&owner) | (plain ? pfq_skb_bits(&kind) : 0);
 
 	BUILD_BUG_ON(PKT_TYPE_OFFSET - CLONED_OFFSET >= sizeof(mask));
 	return (pfq_skb_bits(skb) & mask) == (pfq_skb_bits(&wanted) & mask);
@@ -54,35 +55,58 @@ static __always_inline bool pfq_skb_owns_page(const struct sk_buff *skb, bool ot
 
 /*
  * Nobody else can reach it, and freeing it would only release its pages. With the
- * constant @other_host, it also has but one page, and is addressed to another host.
+ * constant @plain, it also has but one, which is no page_pool's, and is addressed to another host.
  */
-static __always_inline bool pfq_pool_can_take(struct sk_buff *skb, bool other_host)
+static __always_inline bool pfq_pool_can_take(struct sk_buff *skb, bool plain)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
 
 	BUILD_BUG_ON(offsetofend(struct skb_shared_info, flags) > sizeof(u64) ||
 		     offsetofend(struct skb_shared_info, nr_frags) > sizeof(u64));
-	return pfq_skb_owns_page(skb, other_host) &&
-	       !((refcount_read(&skb->users) - 1) | (unsigned long)skb->destructor |
-		 skb->_skb_refdst | skb_get_nfct(skb) | (unsigned long)shinfo->frag_list |
-		 (other_host ? *(const u64 *)shinfo : shinfo->flags));
+	/* A plain read folds into the comparison. A count of 1 is ours, so it cannot change. */
+	return pfq_skb_owns_page(skb, plain) && data_race(skb->users.refs.counter) == 1 &&
+	       !((unsigned long)skb->destructor | skb->_skb_refdst | skb_get_nfct(skb) |
+		 (unsigned long)shinfo->frag_list | (plain ? *(const u64 *)shinfo : shinfo->flags));
+}
+
+/* Where the page of address 0 would be, if the direct map reached that far. */
+extern struct page *pfq_page_origin;
+
+/* As virt_to_page(), which on x86 also allows for the kernel's image, where no buffer is. */
+static __always_inline struct page *pfq_buffer_page(const void *data)
+{
+	if (IS_ENABLED(CONFIG_X86_64) && IS_ENABLED(CONFIG_SPARSEMEM_VMEMMAP))
+		return pfq_page_origin + ((unsigned long)data >> PAGE_SHIFT);
+	return virt_to_page(data);
+}
+
+/* Bits of the word that PageTail() and page_is_pfmemalloc() both read. */
+#define PFQ_PAGE_TAIL		BIT(0)
+#define PFQ_PAGE_PFMEMALLOC	BIT(1)
+
+static __always_inline bool pfq_page_has(const struct page *page, unsigned long bits)
+{
+	return (unsigned long)page->lru.next & bits;
+}
+
+/* As virt_to_head_page(). */
+static __always_inline struct page *pfq_buffer_head_page(const void *data)
+{
+	struct page *page = pfq_buffer_page(data);
+
+	return unlikely(pfq_page_has(page, PFQ_PAGE_TAIL)) ? compound_head(page) : page;
 }
 
 /* As skb_free_frag(), without the call. */
 static __always_inline void pfq_put_head(void *head)
 {
-#ifdef CONFIG_X86_64
-	/* There virt_to_page() also allows for the kernel's image, where no fragment is. */
-	folio_put(page_folio(pfn_to_page(PHYS_PFN((unsigned long)head - PAGE_OFFSET))));
-#else
-	folio_put(virt_to_folio(head));
-#endif
+	folio_put((struct folio *)pfq_buffer_head_page(head));
 }
 
-/* Consumes the skb. */
-static __always_inline void pfq_pool_put(struct pfq_pool *pool, struct sk_buff *skb)
+/* Consumes the skb. @polling is as for pfq_recycle_page(). */
+static __always_inline void __pfq_pool_put(struct pfq_pool *pool, struct sk_buff *skb, bool polling)
 {
-	const struct skb_shared_info *shinfo = skb_shinfo(skb);
+	struct skb_shared_info *shinfo = skb_shinfo(skb);
 	unsigned int i;
 
 	if (unlikely(pool->top == pool->last || !pfq_pool_can_take(skb, false))) {
@@ -90,14 +114,23 @@ static __always_inline void pfq_pool_put(struct pfq_pool *pool, struct sk_buff *
 		return;
 	}
 	for (i = 0; unlikely(i < shinfo->nr_frags); i++)
-		put_page(skb_frag_page(&shinfo->frags[i]));
-	pfq_put_head(skb->head);
+		__skb_frag_unref(&shinfo->frags[i], skb->pp_recycle);
+	if (skb->pp_recycle)
+		pfq_recycle_page(pfq_buffer_head_page(skb->head), polling);
+	else
+		pfq_put_head(skb->head);
 	*++pool->top = skb;
 }
 
+/* Consumes the skb. */
+static __always_inline void pfq_pool_put(struct pfq_pool *pool, struct sk_buff *skb)
+{
+	__pfq_pool_put(pool, skb, false);
+}
+
 /*
- * Consumes skbs as long as they are addressed to another host and have one page each, as on a
- * mirror port, and returns how many that was.
+ * Consumes skbs as long as they are addressed to another host, as on a mirror port, and returns
+ * how many that was. Only for a NAPI poll that has not yet completed.
  */
 unsigned int pfq_pool_put_other_host(struct pfq_pool *pool, struct sk_buff **skbs,
 				     unsigned int count);
@@ -149,9 +182,8 @@ static __always_inline void pfq_stamp(void *to, const void *blank, size_t start,
 }
 
 /*
- * Makes a spare skb what build_skb() would return, in half the instructions.
- * pfq_pool_init() checks that against the running kernel. One step is put off
- * until pfq_pool_finish(), as most of these skbs never reach the host.
+ * Makes a spare skb what build_skb() would return, in half the instructions, if the buffer is
+ * not from the emergency reserve. pfq_pool_init() checks that against the running kernel.
  */
 static __always_inline void pfq_pool_wrap(struct sk_buff *skb, u8 *data, unsigned int size)
 {
@@ -183,15 +215,29 @@ static inline void pfq_pool_finish(struct sk_buff *skb)
 		skb_propagate_pfmemalloc(virt_to_head_page(skb->head), skb);
 }
 
-/* As napi_build_skb(), round a page fragment. */
-static __always_inline struct sk_buff *pfq_pool_build(struct pfq_pool *pool, void *data,
-						      unsigned int size)
+/* As napi_build_skb(), round a page fragment that was allocated with __GFP_NOMEMALLOC. */
+static __always_inline struct sk_buff *pfq_pool_build_unmarked(struct pfq_pool *pool, void *data,
+							       unsigned int size)
 {
 	struct sk_buff *skb = *pool->top;
 
 	pfq_pool_wrap(skb, data, size);
 	pool->top--;
 	pfq_count(&pool->hits, 1);
+	return skb;
+}
+
+/* Likewise round any, so that the host knows emergency memory however the skb reaches it. */
+static __always_inline struct sk_buff *pfq_pool_build(struct pfq_pool *pool, void *data,
+						      unsigned int size)
+{
+	struct sk_buff *skb = pfq_pool_build_unmarked(pool, data, size);
+	struct page *page = pfq_buffer_page(data);
+
+	if (unlikely(pfq_page_has(page, PFQ_PAGE_TAIL | PFQ_PAGE_PFMEMALLOC))) {
+		OPTIMIZER_HIDE_VAR(page);	/* or the usual case loads the word for this one */
+		skb_propagate_pfmemalloc(compound_head(page), skb);
+	}
 	return skb;
 }
 

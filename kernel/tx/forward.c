@@ -10,7 +10,6 @@
 #include <net/ip.h>
 #include <net/sch_generic.h>
 
-#include "base/pool.h"
 #include "compat/compat.h"
 
 #define MAX_DEFERRED	1024
@@ -50,12 +49,6 @@ static bool qdisc_is_idle(struct Qdisc *qdisc)
 	return idle;
 }
 
-static void enqueue(struct sk_buff *skb, struct pfq_tally *tally)
-{
-	pfq_pool_finish(skb);
-	pfq_wire_enqueue(skb, tally);
-}
-
 static void send_run(struct run *run)
 {
 	struct netdev_queue *txq;
@@ -67,7 +60,7 @@ static void send_run(struct run *run)
 	if (!pfq_has_egress_hook(run->dev) && qdisc_is_idle(rcu_dereference_bh(txq->qdisc)))
 		i = pfq_wire_burst(run->dev, run->queue, run->skbs, run->count, run->tally);
 	for (; i < run->count; i++)
-		enqueue(run->skbs[i], run->tally);
+		pfq_wire_enqueue(run->skbs[i], run->tally);
 	run->count = 0;
 }
 
@@ -151,7 +144,7 @@ static noinline void add_with_care(struct run *run, struct sk_buff *skb)
 		return fail(skb, &run->tally->bad_length);
 	if (skb_is_gso(skb)) {
 		send_run(run);
-		return enqueue(skb, run->tally);
+		return pfq_wire_enqueue(skb, run->tally);
 	}
 	skb = pfq_wire_adapt(skb);
 	if (!skb)

@@ -149,8 +149,8 @@ static __always_inline struct sk_buff *copy_frame(struct pfq_lane *lane, struct 
 	if (unlikely(!data))
 		return NULL;
 	pfq_copy(data + layout.headroom, lane->frame, len);
-	skb = pfq_pool_lends_spare(layout.pool) ? pfq_pool_build(layout.pool, data, size) :
-					       napi_build_skb(data, size);
+	skb = pfq_pool_lends_spare(layout.pool) ?
+		      pfq_pool_build_unmarked(layout.pool, data, size) : napi_build_skb(data, size);
 	if (unlikely(!skb)) {
 		skb_free_frag(data);
 		return NULL;

@@ -4,7 +4,7 @@
 
 #include <future>
 
-#include "fixtures.hpp"
+#include "testnic.hpp"
 
 using namespace frames;
 
@@ -165,6 +165,7 @@ TEST(RebuiltDrivers, SendingOnAStockDriverLeavesThePoolToTheReceiver)
 }
 
 // The host refuses such a frame to an ordinary socket, but only if its skb is marked.
+// Way 4 is netif_rx(), which PFQ does not replace.
 TEST_F(TestNic, APoolSkbRoundEmergencyMemoryIsMarkedOnWhicheverDevice)
 {
 	const Member member({ .sources = { "testnic" } });
@@ -174,26 +175,32 @@ TEST_F(TestNic, APoolSkbRoundEmergencyMemoryIsMarkedOnWhicheverDevice)
 		const auto datagram = [&](std::size_t size) {
 			return ether(ip("10.9.0.2", "10.9.0.1", udp(1, 9, payload(size - 42))), to);
 		};
-		const auto seen = member.group_stats().seen;
 		std::array<char, 1000> data{};
 
 		SCOPED_TRACE(testing::PrintToString(std::pair(way, to)));
-		sh("echo " + std::to_string(way) + " >/sys/module/testnic/parameters/way");
 		pin_to_cpu(0);
-		wire.send(numbered(0)); // leaves its skb in the pool
-		member.await_seen(seen + 1);
+		// The driver takes turns with a page of its own and the tail of a compound one.
+		for (int turn = 0; turn < 2; turn++) {
+			const auto seen = member.group_stats().seen;
 
-		const auto hits = proc_sum("cpus", "pool_hits");
+			std::ofstream("/sys/module/testnic/parameters/way") << 0;
+			wire.send(numbered(0)); // leaves its skb in the pool
+			member.await_seen(seen + 1);
+			std::ofstream("/sys/module/testnic/parameters/way") << way;
 
-		wire.send(datagram(933));
-		ASSERT_TRUE(eventually([&] { return proc_sum("cpus", "pool_hits") > hits; }));
+			const auto hits = proc_sum("cpus", "pool_hits");
+
+			wire.send(datagram(933));
+			ASSERT_TRUE(
+				eventually([&] { return proc_sum("cpus", "pool_hits") > hits; }));
+		}
 		wire.send(datagram(934));
 		EXPECT_EQ(recv(listener, data.data(), data.size(), 0), 934 - 42);
 	};
 
 	sh("ip address add 10.9.0.1/24 dev testnic");
 	sh("echo 1 >/sys/module/testnic/parameters/switching");
-	for (const int way : { 0, 2, 3 })
+	for (const int way : { 0, 2, 3, 4 })
 		for (const Mac &to : { mac_of("testnic"), Mac{} })
 			std::async(std::launch::async, try_way, way, to).get();
 }
@@ -309,6 +316,33 @@ TEST_F(TestNic, NorOnceTheFrameHasBeenSentOn)
 	EXPECT_EQ(packets[0].header.flags, PFQ_PACKET_ADAPTER_TIME);
 	EXPECT_EQ(packets[1].header.flags, 0);
 }
+
+// Whole pages, halves of one, and pages behind a copied head.
+class PagePool : public testing::TestWithParam<const char *> {};
+
+TEST_P(PagePool, SkbsComeFromPfqsPoolAndPagesGoBackToTheDrivers)
+{
+	const LoadedNic nic(GetParam());
+	Member member({ .sources = { "testnic" } });
+	// Withheld from the host, this one takes the rest of its batch the slower way to the pool.
+	std::vector<Bytes> all{ numbered(0, 300, 1000, mac_of("testnic")) };
+	const Member firewall(
+		{ .sources = { "testnic" }, .program = "drop", .host = PFQ_HOST_EXCLUSIVE });
+	const auto hits = proc_sum("cpus", "pool_hits");
+
+	for (unsigned i = 1; i < 30; i++)
+		all.insert(all.begin() + i / 2, numbered(i, std::array{ 64, 1514, 9000 }[i % 3]));
+	for (unsigned round = 0; round < 20; round++) {
+		std::ofstream("/sys/class/net/testnic/threaded") << round / 10;
+		nic.receive_together(all);
+		ASSERT_TRUE(delivers(member.socket, all));
+	}
+	EXPECT_GT(proc_sum("cpus", "pool_hits") - hits, 17 * all.size());
+	EXPECT_LT(nic.get("pool_pages"), 200U);
+}
+
+INSTANTIATE_TEST_SUITE_P(Buffers, PagePool,
+			 testing::Values("buffers=2", "buffers=3", "buffers=2 copy_break=1"));
 
 // Both devices split large frames into pages.
 class LargeFrames : public TestNic, public testing::WithParamInterface<std::string> {

@@ -14,12 +14,15 @@ enum kind {
 	OWN_PAGES,	/* that the driver reuses once it alone holds them (igb) */
 	POOL_PAGES,	/* from a page_pool (bnxt with XDP) */
 	POOL_HALVES,	/* two to a page of a page_pool (iavf) */
-	POOL_COPIED,	/* a page_pool's, behind headers copied to an ordinary skb (mlx5) */
 };
 
 static unsigned int buffers;
 module_param(buffers, uint, 0444);
 MODULE_PARM_DESC(buffers, "Where buffers come from, as enum kind numbers them");
+
+static bool copy_break;
+module_param(copy_break, bool, 0444);
+MODULE_PARM_DESC(copy_break, "A frame's start is copied to an ordinary skb (bnxt, mlx5)");
 
 static unsigned int pool_pages;
 module_param(pool_pages, uint, 0444);
@@ -43,7 +46,7 @@ int testnic_buffers_start(void)
 	struct page_pool_params params = {
 		.order = buffers == POOL_HALVES,
 		.pool_size = RING_SIZE,
-		.nid = NUMA_NO_NODE,
+		.nid = first_online_node,	/* or it frees its pages when the poll moves */
 #ifdef HAVE_PAGE_POOL_NAPI
 		.napi = &testnic.napi,
 #endif
@@ -229,7 +232,7 @@ struct sk_buff *testnic_buffers_to_skb(struct xdp_buff *xdp, unsigned int traile
 {
 	struct sk_buff *skb;
 
-	skb = buffers == POOL_COPIED && !xdp_buff_has_frags(xdp) ? copy_head(xdp) : wrap_head(xdp);
+	skb = copy_break && !xdp_buff_has_frags(xdp) ? copy_head(xdp) : wrap_head(xdp);
 	if (!skb) {
 		testnic_buffers_release(xdp);
 		return NULL;
