@@ -71,16 +71,24 @@ unsigned int pfq_wire_burst(struct net_device *dev, u16 queue, struct sk_buff **
 	unsigned int i;
 
 	HARD_TX_LOCK(dev, txq, smp_processor_id());
-	for (i = 0; i < count && !netif_xmit_frozen_or_stopped(txq); i++) {
+	for (i = 0; i < count; i++) {
 		struct sk_buff *skb = skbs[i];
 		u16 mapping = skb->queue_mapping;
 		u32 len = skb->len;
 		netdev_tx_t result;
 
+		/*
+		 * A driver that stops its queue rings the doorbell, whatever it was promised. One
+		 * that is stopped by its byte queue limit may not, so it gets the promised frame.
+		 */
+		if (unlikely(netif_xmit_frozen_or_stopped(txq))) {
+			if (!i || netif_tx_queue_stopped(txq))
+				break;
+			count = i + 1;
+		}
 		skb_set_queue_mapping(skb, queue);
 		if (unlikely(watched))
 			dev_queue_xmit_nit(skb, dev);
-		/* A driver that stops its queue rings the doorbell, whatever it was promised. */
 		result = netdev_start_xmit(skb, dev, txq, i + 1 < count);
 		if (likely(result == NETDEV_TX_OK)) {
 			bytes += len;

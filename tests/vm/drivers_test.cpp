@@ -344,6 +344,24 @@ TEST_P(PagePool, SkbsComeFromPfqsPoolAndPagesGoBackToTheDrivers)
 INSTANTIATE_TEST_SUITE_P(Buffers, PagePool,
 			 testing::Values("buffers=2", "buffers=3", "buffers=2 copy_break=1"));
 
+// A new queue's byte limit is 0, so the first frame of a burst reaches it.
+TEST(ByteQueueLimits, ABurstThatReachesTheLimitStillEndsWithADoorbell)
+{
+	const LoadedNic nic("byte_limits=1");
+	const std::vector<Bytes> all = numbered_frames(200, 1000);
+	Member member({ .sources = { "testnic" } });
+	pfq::socket sender({ .flags = PFQ_OPEN_NO_QUEUE });
+
+	sender.add_lane("testnic");
+	for (const Bytes &frame : all)
+		sender.send(frame);
+
+	auto flushed = std::async(std::launch::async, [&] { sender.flush(); });
+
+	EXPECT_TRUE(delivers(member.socket, all));
+	sh("ip link set testnic down"); // which would end a stalled flush
+}
+
 // Both devices split large frames into pages.
 class LargeFrames : public TestNic, public testing::WithParamInterface<std::string> {
 protected:
