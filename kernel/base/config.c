@@ -8,6 +8,20 @@ DEFINE_MUTEX(pfq_config_mutex);	/* see config.h */
 static LIST_HEAD(retired_list);
 static bool must_wait;
 
+/* Who is between pfq_config_lock() and pfq_config_unlock(), and what it releases afterwards. */
+static struct task_struct *changer;
+static LIST_HEAD(deferred_list);
+
+static void release_all(struct list_head *list)
+{
+	struct pfq_retired *retired, *next;
+
+	list_for_each_entry_safe(retired, next, list, node) {
+		list_del(&retired->node);
+		retired->release(retired);
+	}
+}
+
 void pfq_config_lock_under_rtnl(void)
 {
 	ASSERT_RTNL();
@@ -20,15 +34,10 @@ void pfq_config_lock_under_rtnl(void)
  */
 void pfq_config_unlock_under_rtnl(void)
 {
-	struct pfq_retired *retired, *next;
-
 	if (must_wait)
 		synchronize_net();
 	must_wait = false;
-	list_for_each_entry_safe(retired, next, &retired_list, node) {
-		list_del(&retired->node);
-		retired->release(retired);
-	}
+	release_all(&retired_list);
 	mutex_unlock(&pfq_config_mutex);
 }
 
@@ -36,12 +45,18 @@ void pfq_config_lock(void)
 {
 	rtnl_lock();
 	pfq_config_lock_under_rtnl();
+	WRITE_ONCE(changer, current);
 }
 
 void pfq_config_unlock(void)
 {
+	LIST_HEAD(deferred);
+
 	pfq_config_unlock_under_rtnl();
+	list_splice_init(&deferred_list, &deferred);
+	WRITE_ONCE(changer, NULL);
 	rtnl_unlock();
+	release_all(&deferred);
 }
 
 /* Releases happen in the order of these calls, before the lock is dropped. */
@@ -50,6 +65,19 @@ void pfq_config_retire(struct pfq_retired *retired, void (*release)(struct pfq_r
 	pfq_config_wait_at_unlock();
 	retired->release = release;
 	list_add_tail(&retired->node, &retired_list);
+}
+
+/*
+ * For something that nobody can reach, and that takes too long to release under RTNL. It goes at
+ * once or, if the caller is making a change, before pfq_config_unlock() returns.
+ */
+void pfq_config_release_unlocked(struct pfq_retired *retired, void (*release)(struct pfq_retired *))
+{
+	retired->release = release;
+	if (READ_ONCE(changer) == current)
+		list_add_tail(&retired->node, &deferred_list);
+	else
+		release(retired);
 }
 
 /* For a change that frees nothing, but must have taken effect when it returns. */

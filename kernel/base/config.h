@@ -28,6 +28,8 @@ void pfq_config_lock_under_rtnl(void);
 void pfq_config_unlock_under_rtnl(void);
 
 void pfq_config_retire(struct pfq_retired *retired, void (*release)(struct pfq_retired *));
+void pfq_config_release_unlocked(struct pfq_retired *retired,
+				 void (*release)(struct pfq_retired *));
 void pfq_config_wait_at_unlock(void);
 
 #define pfq_config_assert()		lockdep_assert_held(&pfq_config_mutex)

@@ -20,6 +20,7 @@ struct owned_map {
 	refcount_t users;
 	bool tainted;		/* under the configuration lock */
 	struct pfq_charge charge;
+	struct pfq_retired retired;
 };
 
 static struct owned_map *owner_of(struct pfq_map *map)
@@ -75,16 +76,20 @@ void pfq_map_get(struct pfq_map *map)
 	refcount_inc(&owner_of(map)->users);
 }
 
-void pfq_map_put(struct pfq_map *map)
+static void destroy(struct pfq_retired *retired)
 {
-	struct owned_map *owned = owner_of(map);
+	struct owned_map *owned = container_of(retired, struct owned_map, retired);
 
-	if (!map || !refcount_dec_and_test(&owned->users))
-		return;
-	kvfree(map->left);
-	free_percpu(map->evicted);
+	kvfree(owned->map.left);
+	free_percpu(owned->map.evicted);
 	pfq_uncharge(&owned->charge);
 	kfree(owned);
+}
+
+void pfq_map_put(struct pfq_map *map)
+{
+	if (map && refcount_dec_and_test(&owner_of(map)->users))
+		pfq_config_release_unlocked(&owner_of(map)->retired, destroy);
 }
 
 void pfq_map_taint(struct pfq_map *map)
