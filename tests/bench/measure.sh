@@ -58,6 +58,12 @@ await_word() {
 	done
 }
 
+await_no_program() {
+	while [[ $(ip link show "$NEAR") == *prog/xdp* ]]; do
+		sleep 0.1
+	done
+}
+
 # snapshot ARRAY: the run time of each task that counts, using no other process.
 # shellcheck disable=SC2034 # it fills the caller's array
 snapshot() {
@@ -139,6 +145,7 @@ measure() {
 		kill $reader
 		wait $reader
 		rm "$WORK/err"
+		await_no_program
 	fi
 	[ ! -s "$WORK/out" ] || arrived=$(packets_read)
 

@@ -32,6 +32,7 @@ print_targets() {
 			adds "$path, default" "$path, no program" "${limit%=*}" "${limit#*=}"
 		done
 	done
+	host_targets
 	for file in "$PFQ_TOP"/examples/programs/*.pfq; do
 		adds "driver, ${file##*/}" 'driver, no program' Blend 340
 	done
