@@ -61,16 +61,20 @@ static u64 unbound_consumers(const struct pfq_capdev *capdev)
 	return cpu->unbound;
 }
 
-static u64 own_consumers(const struct pfq_capdev *capdev)
+u64 pfq_protocol_handlers(const struct net_device *dev)
 {
 	const struct packet_type *handler;
 	u64 types = 0;
 
-	if (pfq_dev_is_watched(capdev->dev, 1))
-		return PFQ_ALL_TYPES;
-	list_for_each_entry_rcu(handler, &capdev->dev->ptype_specific, list)
+	list_for_each_entry_rcu(handler, &dev->ptype_specific, list)
 		types |= types_of(handler->type);
 	return types;
+}
+
+static u64 own_consumers(const struct pfq_capdev *capdev)
+{
+	return pfq_dev_is_watched(capdev->dev, 1) ? PFQ_ALL_TYPES :
+						    pfq_protocol_handlers(capdev->dev);
 }
 
 u64 pfq_consumers(const struct pfq_capdev *capdev, const struct pfq_capdev *bond)

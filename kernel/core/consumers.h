@@ -42,6 +42,9 @@ static inline bool pfq_skb_is_consumed(u64 consumers, const struct sk_buff *skb)
 /* Whether a hook, a sniffer or a second address is on the device, beside @own taps of PFQ's. */
 bool pfq_dev_is_watched(const struct net_device *dev, unsigned int own);
 
+/* The protocols whose handlers, of sockets or of the kernel, are bound to the device. */
+u64 pfq_protocol_handlers(const struct net_device *dev);
+
 /* The protocols of the packet sockets that are bound to that index, which is 0 for none. */
 u64 pfq_packet_sockets(struct net *net, int ifindex);
 

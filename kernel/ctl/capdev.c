@@ -7,6 +7,7 @@
 #include "base/netns.h"
 #include "compat/compat.h"
 #include "ctl/join.h"
+#include "ctl/member.h"
 #include "ctl/override.h"
 #include "ctl/settle.h"
 #include "rx/driver.h"
@@ -177,6 +178,19 @@ static void open_choice(struct pfq_capdev *capdev, const struct pfq_group *group
 	}
 }
 
+/* Only an administrator can have turned the NIC's timestamps on, and may so slow the others. */
+static bool needs_adapter_times(const struct pfq_group *group)
+{
+	const struct pfq_member *member;
+
+	if (group->nr_clocks[PFQ_TIME_ADAPTER])
+		list_for_each_entry(member, &group->members, group_node)
+			if (member->socket->rx.timestamps == PFQ_TIME_ADAPTER &&
+			    pfq_socket_is_admin(member->socket))
+				return true;
+	return false;
+}
+
 static void refresh(struct pfq_capdev *capdev)
 {
 	bool exclusive = false, packet_clock = false, outgoing = false;
@@ -190,6 +204,8 @@ static void refresh(struct pfq_capdev *capdev)
 			bond = pfq_capdev_find(netdev_master_upper_dev_get(capdev->dev));
 		capdev->wants_no_gro |= link->wanted.named && link->group->by_admin;
 		adapter_clocks += link->group->nr_clocks[PFQ_TIME_ADAPTER];
+		if (link->wanted.named && needs_adapter_times(link->group))
+			pfq_xdp_link_abandon(capdev, pfq_stamping_obstacle);
 		exclusive |= pfq_group_is_exclusive(link->group);
 		packet_clock |= !!link->group->nr_clocks[PFQ_TIME_PACKET];
 		outgoing |= !!(link->group->direction & PFQ_DIRECTION_OUT);
@@ -200,8 +216,6 @@ static void refresh(struct pfq_capdev *capdev)
 	WRITE_ONCE(capdev->exclusive, exclusive);
 	WRITE_ONCE(capdev->packet_clock, packet_clock);
 	pfq_tap_want_outgoing(capdev->tap, outgoing);
-	if (adapter_clocks)
-		pfq_xdp_link_abandon(capdev, pfq_stamping_obstacle);
 	if (capdev->xdp_link)
 		pfq_xdp_refresh(capdev);
 }

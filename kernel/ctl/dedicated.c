@@ -60,8 +60,9 @@ static const char *user_in_stack(const struct net_device *dev)
 		return IN_USE("it has an address");
 	if (pfq_dev_is_watched(dev, !!pfq_capdev_find(dev)) || pfq_has_egress_hook(dev))
 		return IN_USE("a sniffer, a tc or netfilter hook or a second address is on it");
-	if (pfq_packet_sockets(dev_net(dev), dev->ifindex) & ~pfq_type_bit(htons(ETH_P_LLDP)))
-		return IN_USE("a packet socket, such as a DHCP client's, is bound to it");
+	if ((pfq_packet_sockets(dev_net(dev), dev->ifindex) | pfq_protocol_handlers(dev)) &
+	    ~pfq_type_bit(htons(ETH_P_LLDP)))
+		return IN_USE("a packet socket or a protocol, such as DHCP, is bound to it");
 	return is_sent_on(dev) ? IN_USE("PFQ sends on it") : NULL;
 }
 
@@ -100,25 +101,27 @@ const char *pfq_dev_other_user(struct net_device *dev, bool for_bond)
 	return user;
 }
 
-static bool route4_uses(const struct fib_entry_notifier_info *route, const struct net_device *dev)
+/* A notifier is shown only the best route to each prefix, so this looks the others up. */
+static bool routes4_use(const struct fib_entry_notifier_info *best, const struct net_device *dev)
 {
-	return !ipv4_is_linklocal_169(htonl(route->dst)) && fib_info_nh_uses_dev(route->fi, dev);
+	const struct flowi4 flow = { .daddr = htonl(best->dst), .flowi4_oif = dev->ifindex };
+	struct fib_result result;
+
+	return !ipv4_is_linklocal_169(flow.daddr) &&
+	       (fib_info_nh_uses_dev(best->fi, dev) ||
+		!fib_table_lookup(fib_new_table(dev_net(dev), best->tb_id), &flow, &result,
+				  FIB_LOOKUP_NOREF | FIB_LOOKUP_IGNORE_LINKSTATE));
 }
 
-/* Every link has its link-local and multicast routes. */
-static bool route6_uses(const struct fib6_info *route, const struct net_device *dev)
+/* Every link has its link-local and multicast routes. The others to a prefix follow its best. */
+static bool routes6_use(const struct fib6_info *route, const struct net_device *dev)
 {
-	const struct fib6_info *sibling;
-
 	if (ipv6_addr_type(&route->fib6_dst.addr) & (IPV6_ADDR_LINKLOCAL | IPV6_ADDR_MULTICAST))
 		return false;
-	if (route->nh)
-		return nexthop_uses_dev(route->nh, dev);
-	if (READ_ONCE(route->fib6_nsiblings))
-		list_for_each_entry_rcu(sibling, &route->fib6_siblings, fib6_siblings)
-			if (sibling->fib6_nh->fib_nh_dev == dev)
-				return true;
-	return route->fib6_nh->fib_nh_dev == dev;
+	for (; route; route = rcu_dereference(route->fib6_next))
+		if (route->nh ? nexthop_uses_dev(route->nh, dev) : route->fib6_nh->fib_nh_dev == dev)
+			return true;
+	return false;
 }
 
 static int look_at_route(struct notifier_block *block, unsigned long event, void *data)
@@ -128,9 +131,9 @@ static int look_at_route(struct notifier_block *block, unsigned long event, void
 
 	if (event != FIB_EVENT_ENTRY_REPLACE)
 		return NOTIFY_DONE;
-	if ((info->family == AF_INET && route4_uses(data, search->dev)) ||
+	if ((info->family == AF_INET && routes4_use(data, search->dev)) ||
 	    (info->family == AF_INET6 &&
-	     route6_uses(((struct fib6_entry_notifier_info *)data)->rt, search->dev)))
+	     routes6_use(((struct fib6_entry_notifier_info *)data)->rt, search->dev)))
 		WRITE_ONCE(search->found, true);
 	return NOTIFY_DONE;
 }

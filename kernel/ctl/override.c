@@ -8,7 +8,7 @@
 
 #include <linux/delay.h>
 #include <linux/file.h>
-#include <linux/moduleparam.h>
+#include <linux/module.h>
 #include <linux/rtnetlink.h>
 #include <linux/slab.h>
 
@@ -27,7 +27,8 @@ struct override {
 	netdev_features_t gro;		/* turned off while a group wants that */
 	netdev_features_t features;	/* turned off while the device is captured, and lingers */
 	struct file *xdp_link;
-	bool lingers;
+	const void *old_link;		/* that has been dropped, and may still be attached */
+	bool lingers;			/* it then holds the module */
 	bool idle;			/* the device has no group */
 	unsigned long idle_since;
 };
@@ -68,7 +69,7 @@ static struct override *find_or_add(struct net_device *dev)
 
 static void want(struct net_device *dev, netdev_features_t wanted)
 {
-	if (wanted == dev->wanted_features || dev->reg_state != NETREG_REGISTERED)
+	if (dev->reg_state != NETREG_REGISTERED)
 		return;
 	netdev_lock_ops(dev);
 	dev->wanted_features = wanted;
@@ -80,14 +81,26 @@ static void want(struct net_device *dev, netdev_features_t wanted)
 static netdev_features_t turn_off(struct net_device *dev, netdev_features_t features)
 {
 	features &= dev->features & dev->wanted_features;
-	want(dev, dev->wanted_features & ~features);
+	if (features)
+		want(dev, dev->wanted_features & ~features);
 	return features;
 }
 
-static void turn_on(struct net_device *dev, netdev_features_t *features)
+/* Turns on those of *@features that are in @mask. */
+static void turn_on(struct net_device *dev, netdev_features_t *features, netdev_features_t mask)
 {
-	want(dev, dev->wanted_features | *features);
-	*features = 0;
+	if (*features & mask)
+		want(dev, dev->wanted_features | (*features & mask));
+	*features &= ~mask;
+}
+
+static void set_lingering(struct override *o, bool lingers)
+{
+	if (lingers && !o->lingers)
+		__module_get(THIS_MODULE);
+	else if (!lingers && o->lingers)
+		module_put(THIS_MODULE);
+	o->lingers = lingers;
 }
 
 /* bnxt turns off its hardware GRO with the software's, and restarts to do so. */
@@ -107,7 +120,7 @@ static bool gro_goes_alone(struct net_device *dev)
 static void update_gro(struct override *o)
 {
 	if (!o->wants_no_gro)
-		turn_on(o->dev, &o->gro);
+		turn_on(o->dev, &o->gro, MERGING);
 	else if (!o->had_no_gro && gro_goes_alone(o->dev))
 		o->gro = turn_off(o->dev, NETIF_F_GRO);
 	o->had_no_gro = o->wants_no_gro;
@@ -117,22 +130,32 @@ static void update_gro(struct override *o)
 /* The last fput() detaches under RTNL, but only when the caller has left the kernel, or later. */
 static void drop_link(struct override *o)
 {
-	if (o->xdp_link)
-		fput(o->xdp_link);
+	if (!o->xdp_link)
+		return;
+	o->old_link = o->xdp_link->private_data;
+	fput(o->xdp_link);
 	o->xdp_link = NULL;
 }
 
+/* Drivers refuse LRO under XDP, or turn it off themselves, so that waits until the link is gone. */
 static void undo(struct override *o)
 {
+	set_lingering(o, false);
 	drop_link(o);
-	turn_on(o->dev, &o->features);
-	o->lingers = false;
+	turn_on(o->dev, &o->features, PFQ_STRIPPING);
+	if (o->old_link && o->old_link == pfq_xdp_link_of(o->dev))
+		return;
+	if (o->old_link || o->features)
+		want(o->dev, o->dev->wanted_features | o->features);
+	o->old_link = NULL;
+	o->features = 0;
 }
 
 static void forget(struct override *o)
 {
 	undo(o);
-	turn_on(o->dev, &o->gro);
+	turn_on(o->dev, &o->features, MERGING);
+	turn_on(o->dev, &o->gro, MERGING);
 	hash_del(&o->node);
 	kfree(o);
 }
@@ -165,11 +188,11 @@ void pfq_override_update(void)
 		if (!o->idle)
 			o->idle_since = jiffies;
 		o->idle = !pfq_capdev_find(o->dev);
-		if (o->idle && o->lingers)
-			schedule_delayed_work(&expiry, CHECK_PERIOD);
-		else if (o->idle)
+		if (o->idle && !o->lingers)
 			undo(o);
-		if (!o->had_no_gro && !o->lingers && !o->xdp_link)
+		if (o->idle && (o->lingers || o->old_link))
+			schedule_delayed_work(&expiry, CHECK_PERIOD);
+		else if (!o->had_no_gro && !o->lingers && !o->xdp_link && !o->old_link)
 			forget(o);
 	}
 }
@@ -196,28 +219,19 @@ static struct override *first_due(void)
 	return NULL;
 }
 
-/* Some drivers refuse LRO while they have an XDP program, so the link goes first, and at once. */
 static void end_lingering(struct net *net, int ifindex)
 {
 	struct net_device *dev = __dev_get_by_index(net, ifindex);
 	bool spares_users = READ_ONCE(linger) && netif_running(dev);
 	bool routed = spares_users && pfq_dev_other_route(dev);
 	struct override *o = find(__dev_get_by_index(net, ifindex));
-	struct file *link;
 
 	if (!o || !is_due(o))
 		return;
-	if (routed || (spares_users && pfq_dev_other_user(o->dev, true))) {
+	if (routed || (spares_users && pfq_dev_other_user(o->dev, true)))
 		o->idle_since = jiffies;
-	} else if (o->xdp_link) {
-		link = o->xdp_link;
-		o->xdp_link = NULL;
-		rtnl_unlock();
-		__fput_sync(link);
-		rtnl_lock();
-	} else {
+	else
 		undo(o);
-	}
 }
 
 static void expire(struct work_struct *work)
@@ -241,7 +255,7 @@ void pfq_override_merging(struct net_device *dev)
 
 	if (o && dev->features & dev->wanted_features & MERGING & ~NETIF_F_GRO) {
 		o->features |= turn_off(dev, MERGING);
-		o->lingers = true;
+		set_lingering(o, true);
 	}
 }
 
@@ -255,7 +269,7 @@ int pfq_override_xdp(struct net_device *dev, struct file *link, bool lingers)
 	}
 	drop_link(o);
 	o->xdp_link = link;
-	o->lingers |= lingers;
+	set_lingering(o, o->lingers || lingers);
 	if (dev->features & PFQ_STRIPPING) {
 		o->features |= turn_off(dev, PFQ_STRIPPING);
 		msleep(STRIPPED_MS);
@@ -275,7 +289,9 @@ void pfq_override_end(struct net_device *dev)
 {
 	struct override *o = find(dev);
 
-	if (o)
+	if (o && dev->reg_state == NETREG_REGISTERED && !pfq_dev_is_listed(dev))
+		undo(o);	/* it only moves, and the next update does the rest */
+	else if (o)
 		forget(o);
 }
 

@@ -8,6 +8,12 @@
 
 #include <linux/netdevice.h>
 
+/* A device is unlisted first, when it unregisters or moves to another namespace. */
+static inline bool pfq_dev_is_listed(const struct net_device *dev)
+{
+	return __dev_get_by_index(dev_net(dev), dev->ifindex) == dev;
+}
+
 /* Turns GRO off where groups now want that, and undoes what no capture needs any longer. */
 void pfq_override_update(void);
 
@@ -23,7 +29,7 @@ int pfq_override_xdp(struct net_device *dev, struct file *link, bool lingers);
 /* The XDP link that PFQ has on the device, or NULL. This one may be called with the mutex. */
 const void *pfq_override_xdp_link(const struct net_device *dev);
 
-/* For a device that leaves its namespace. */
+/* For NETDEV_UNREGISTER. */
 void pfq_override_end(struct net_device *dev);
 
 void pfq_override_exit(void);

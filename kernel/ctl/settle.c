@@ -83,7 +83,24 @@ static int ask(struct pfq_capdev *capdev, const struct pfq_socket *socket)
 	return dev->ifindex;
 }
 
-static int next_question(const struct pfq_group *group, const struct pfq_socket *socket)
+/* Each member of a group that asked for the xdp path learns of a failure, whoever was asked. */
+static int check_outcome(const struct pfq_group_link *link, struct pfq_error *err)
+{
+	const struct pfq_capdev *capdev = link->capdev;
+	const char *obstacle = READ_ONCE(capdev->obstacle);
+
+	if (link->group->ingress != PFQ_INGRESS_XDP || capdev->phase != PFQ_PHASE_SETTLED ||
+	    capdev->xdp_link || pfq_dev_has_ports(capdev->dev))
+		return 0;
+	if (obstacle && obstacle != pfq_stamping_obstacle)
+		return pfq_refuse(err, -EOPNOTSUPP, "%s has no xdp path: %s", capdev->dev->name,
+				  obstacle);
+	return capdev->exclusive && !link->wanted.for_bond ?
+		pfq_capdev_check_exclusive(capdev->dev, capdev->path, err) : 0;
+}
+
+static int next_question(const struct pfq_group *group, const struct pfq_socket *socket,
+			 struct pfq_error *err)
 {
 	const struct pfq_group_link *link;
 	bool waiting = false;
@@ -93,6 +110,8 @@ static int next_question(const struct pfq_group *group, const struct pfq_socket 
 		struct pfq_capdev *capdev = link->capdev;
 		const struct net_device *dev = capdev->dev;
 
+		if (capdev->phase == PFQ_PHASE_ASKED && time_after(jiffies, capdev->deadline))
+			conclude(capdev, "the process that was to attach XDP did not; start the capture again");
 		if (time_after(jiffies, capdev->deadline) ||
 		    (capdev->phase == PFQ_PHASE_NO_CARRIER &&
 		     (netif_carrier_ok(dev) || !netif_running(dev))))
@@ -101,6 +120,9 @@ static int next_question(const struct pfq_group *group, const struct pfq_socket 
 			continue;
 		ret = capdev->phase == PFQ_PHASE_OPEN ? ask(capdev, socket) : 0;
 		if (ret > 0)
+			return ret;
+		ret = check_outcome(link, err);
+		if (ret)
 			return ret;
 		waiting |= capdev->phase != PFQ_PHASE_SETTLED;
 	}
@@ -157,7 +179,7 @@ static int attach(struct pfq_capdev *capdev, int fd, struct pfq_error *err)
 			       err);
 	WRITE_ONCE(capdev->xdp_link, link);
 	WRITE_ONCE(capdev->longest_passed, 0);
-	WRITE_ONCE(capdev->stamps, !!capdev->nr_adapter_clocks);
+	WRITE_ONCE(capdev->stamps, false);
 	WRITE_ONCE(capdev->obstacle, NULL);
 	/* Pairs with pfq_xdp_link_holds(). */
 	smp_store_release(&capdev->path, PFQ_INGRESS_XDP);
@@ -178,6 +200,7 @@ static int take_answer(const struct pfq_socket *socket, const struct pfq_req_set
 	case PFQ_ANSWER_NOT_STAMPING:
 		return go_on(socket->net, capdev, err);
 	case PFQ_ANSWER_STAMPING:
+		pfq_xdp_link_abandon(capdev, pfq_stamping_obstacle);
 		return conclude(capdev, pfq_stamping_obstacle);
 	case PFQ_ANSWER_LINK:
 		return attach(capdev, request->xdp_link, err);
@@ -200,7 +223,7 @@ int pfq_settle(const struct pfq_socket *socket, const struct pfq_req_settle *req
 	member = pfq_member_find(socket, request->group);
 	mutex_unlock(&pfq_config_mutex);
 	if (!ret && member)
-		ret = next_question(member->group, socket);
+		ret = next_question(member->group, socket, err);
 	rtnl_unlock();
 	return ret;
 }

@@ -387,8 +387,8 @@ static int device_event(struct notifier_block *block, unsigned long event, void 
 	if (event == NETDEV_UP) {
 		pfq_capdev_device_up(dev);
 	} else if (event == NETDEV_CHANGEUPPER) {
-		/* One that is unregistering has lost its links, and must not get them back. */
-		if (netif_is_bond_master(change->upper_dev) && dev->reg_state == NETREG_REGISTERED)
+		/* One that is leaving the namespace has lost its links, and must not get them back. */
+		if (netif_is_bond_master(change->upper_dev) && pfq_dev_is_listed(dev))
 			port_moved(dev);
 	} else {
 		xa_for_each(&pfq_net(dev_net(dev))->groups, id, group) {

@@ -17,6 +17,9 @@
 #include "rx/stopwatch.h"
 #include "tx/forward.h"
 
+/* The features of a device that may merge frames. Xen's has only the last. */
+#define MERGING	(NETIF_F_LRO | NETIF_F_GRO_HW | NETIF_F_GSO_ROBUST)
+
 struct poll {
 	struct napi_struct *napi;
 	struct net_device *dev;
@@ -164,7 +167,7 @@ static bool add(struct poll *poll, struct sk_buff *skb, bool gro)
 static void start_poll(struct poll *poll, struct napi_struct *napi, struct pfq_capdev *capdev)
 {
 	struct pfq_rx_batch *batch = &poll->batch;
-	bool may_merge = READ_ONCE(napi->dev->features) & (NETIF_F_LRO | NETIF_F_GRO_HW);
+	bool may_merge = READ_ONCE(napi->dev->features) & MERGING;
 
 	poll->napi = napi;
 	poll->dev = napi->dev;

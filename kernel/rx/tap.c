@@ -71,17 +71,22 @@ static noinline enum fate decide(struct pfq_capdev *capdev, struct sk_buff *skb,
 				 const struct net_device *orig_dev)
 {
 	enum pfq_ingress path = READ_ONCE(capdev->path);
+	enum fate fate;
 
 	if (skb->pkt_type == PACKET_LOOPBACK || was_seen_on_port(capdev, orig_dev) ||
 	    (path == PFQ_INGRESS_DRIVER && pfq_was_polled(capdev, skb)))
 		return PASS;
 	if (path == PFQ_INGRESS_XDP && pfq_was_polled(capdev, skb) && pfq_xdp_passed(capdev, skb))
 		return is_of_use_to_host(capdev, skb) ? PASS : DROP;
-	if (!this_cpu_read(pfq_forwarding)) {
-		if (path == PFQ_INGRESS_XDP)
-			pfq_xdp_flush();
-		pfq_hold_take_over(capdev, skb, orig_dev);
+	if (this_cpu_read(pfq_forwarding))
+		return capture_now(capdev, skb);
+	/* A frame that has missed XDP goes between those that were staged and the next. */
+	if (path == PFQ_INGRESS_XDP) {
+		pfq_xdp_flush();
+		fate = capture_now(capdev, skb);
+		return is_of_use_to_host(capdev, skb) ? fate : DROP;
 	}
+	pfq_hold_take_over(capdev, skb, orig_dev);
 	return is_of_use_to_host(capdev, skb) ? capture_now(capdev, skb) : HOLD;
 }
 

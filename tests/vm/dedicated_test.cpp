@@ -123,8 +123,12 @@ TEST_F(Dedicated, APortInUseStaysOnTheTapWithItsLinkUpAndTheReasonIsGiven)
 	} uses[] = {
 		{ "ip address add 10.9.0.1/24 dev igb", "ip address flush dev igb", "an address" },
 		{ "ip route add 10.9.1.0/24 dev igb", "ip route flush dev igb", "a route" },
-		{ "sysctl -q net.ipv6.conf.igb.disable_ipv6=0 && ip route add fd00::/64 dev igb",
-		  "sysctl -q net.ipv6.conf.igb.disable_ipv6=1", "a route" },
+		{ "ip route add 10.9.1.0/24 dev lo && ip route add 10.9.1.0/24 dev igb metric 9",
+		  "ip route flush 10.9.1.0/24", "a route" },
+		{ "sysctl -q net.ipv6.conf.igb.disable_ipv6=0 && ip route add fd00::/64 dev igb && "
+		  "ip route add blackhole fd00::/64 metric 1",
+		  "ip -6 route flush fd00::/64 && sysctl -q net.ipv6.conf.igb.disable_ipv6=1",
+		  "a route" },
 		{ "ip link add link igb name upper type vlan id 5", "ip link delete upper",
 		  "on top of it" },
 		{ "tc qdisc add dev igb clsact && tc filter add dev igb ingress matchall action ok",

@@ -77,6 +77,20 @@ TEST_F(Bond, EachFrameOfAPortComesOnceAsTheBondsWhilePortsComeAndGo)
 	EXPECT_EQ(proc_table("devices").size(), 2U);
 }
 
+TEST_F(Bond, APortThatMovesToAnotherNamespaceIsNoLongerCaptured)
+{
+	const Namespace elsewhere;
+
+	make();
+
+	const Member on_any({ .sources = { "any" } }), member(on_bond);
+
+	sh("ip link set near netns " + elsewhere.path());
+	for (const Row &device : proc_table("devices"))
+		EXPECT_NE(device.at("device"), "near");
+	elsewhere.enter([] { sh("ip link delete near"); });
+}
+
 TEST_F(Bond, AStandbyPortGivesItNothingAndASnifferOnItMissesNothing)
 {
 	make("mode active-backup miimon 100");

@@ -157,6 +157,14 @@ TEST_F(Xdp, AGroupOnAnyDoesNotKeepItFromAnAdministrator)
 	EXPECT_TRUE(delivers(on_any.socket, { tagged }));
 }
 
+TEST_F(Xdp, AUserWhoAsksForTheNicsTimesDoesNotEndIt)
+{
+	const Member member(by_xdp);
+
+	sh(with_net_raw + public_pfq() + "capture -i any --timestamps adapter -d 0.1");
+	EXPECT_EQ(member.group_stats().paths, 1U << PFQ_INGRESS_XDP);
+}
+
 TEST_F(Xdp, TheModuleTakesOnlyTheDevicesOwnLink)
 {
 	const Member member({ .ingress = PFQ_INGRESS_XDP });
@@ -190,7 +198,12 @@ TEST_F(Xdp, AnotherProgramIsLeftWorking)
 
 	other.await_err("capturing");
 	await_link();
-	EXPECT_THAT(refusal([] { Member{ by_xdp }; }), HasSubstr("has another XDP program"));
+
+	const auto join = [] { return refusal([] { Member(by_xdp, 42); }); };
+	auto fellow = std::async(std::launch::async, join);
+
+	EXPECT_THAT(join(), HasSubstr("has another XDP program"));
+	EXPECT_THAT(fellow.get(), HasSubstr("has another XDP program"));
 
 	const unsigned long before = frames_received("igb");
 
