@@ -34,7 +34,7 @@ GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KE
 
 # Unless KERNEL is given, these run on the newest kernel only: most of the xdp path, slow tests of
 # user space, and further NICs on a receive path that others cover.
-ONCE := Xdp.*:XdpIgb/*:XdpVirtio/*Host*:XdpVirtio/*Filters*:XdpVirtio/*Pool*:XdpVirtio/*Captures*:XdpVirtio/*Mtu*
+ONCE := Xdp.*:XdpIgb/*:XdpVirtio/*Host*:XdpVirtio/*Filters*:XdpVirtio/*Pool*:XdpVirtio/*Captures*
 ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:Workers.*:Exec.*:CaptureLimits.*:Serve.*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
 ONCE := $(ONCE):Dedicated.*:StockVirtio/Path.*:RebuiltE1000e/Path.*:Stock/Bridge.*
 

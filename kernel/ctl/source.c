@@ -9,6 +9,7 @@
 #include <linux/slab.h>
 
 #include "base/netns.h"
+#include "compat/compat.h"
 #include "ctl/capdev.h"
 #include "ctl/member.h"
 #include "ctl/override.h"
@@ -376,6 +377,8 @@ static int device_event(struct notifier_block *block, unsigned long event, void 
 	struct pfq_group *group;
 	unsigned long id;
 
+	if (event == NETDEV_CHANGEMTU)
+		return notifier_from_errno(pfq_xdp_check_mtu(dev));
 	if (event != NETDEV_REGISTER && event != NETDEV_UNREGISTER && event != NETDEV_UP &&
 	    event != NETDEV_CHANGEUPPER)
 		return NOTIFY_DONE;

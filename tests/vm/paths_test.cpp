@@ -65,8 +65,11 @@ protected:
 		configure("true");
 	}
 
-	// igb has no multi-buffer XDP.
-	[[nodiscard]] bool can_take_jumbo_frames() const { return !xdp || near != "igb"; }
+	// igb has no multi-buffer XDP, nor has virtio_net in Linux 6.1.
+	[[nodiscard]] bool can_take_jumbo_frames() const
+	{
+		return !xdp || (near != "igb" && !sh("uname -r").starts_with("6.1."));
+	}
 
 	// Some settings reset the NIC.
 	void configure(const std::string &command) const
@@ -251,8 +254,10 @@ TEST_P(Path, RaisingTheMtuDuringACaptureGivesWholeJumboFrames)
 	Member member(everything);
 	std::vector<Bytes> all;
 
-	if (!can_take_jumbo_frames())
+	if (!can_take_jumbo_frames()) {
+		EXPECT_NE(run("ip link set " + near + " mtu 9100").status, 0);
 		GTEST_SKIP() << "the driver takes no jumbo frames under XDP";
+	}
 	allow_jumbo_frames();
 	for (const std::size_t size : { 60, 255, 256, 1514, 1600, 2048, 2049, 3073, 4097, 9000 })
 		all.push_back(numbered(size, size));
