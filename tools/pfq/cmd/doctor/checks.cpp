@@ -232,8 +232,8 @@ Finding check_gro(const Facts &facts, const Wishes &)
 // A port that would get the xdp path is a dedicated one.
 Finding check_lro(const Facts &facts, const Wishes &)
 {
-	const Finding finding = merging(facts, { "rx-lro", "rx-gro-hw" },
-					"the NIC merges frames, and not all can be split again");
+	Finding finding = merging(facts, { "rx-lro", "rx-gro-hw" },
+				  "the NIC merges frames, and not all can be split again");
 
 	if (finding.level != ok && facts.groups.empty() && facts.path == "xdp")
 		return { ok, "on, and off while a group captures from this dedicated port" };
