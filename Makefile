@@ -17,7 +17,7 @@
 #   make test-arm64          a cross-build
 #   make test-in-tree        the module built into a kernel through Kconfig
 #   make bench               instructions per packet, beside libpcap and AF_XDP; a missed target fails
-#   make bench IFACE=A PEER=B [RATE=N]   CPU time per packet on a real NIC, cabled to port B
+#   make bench IFACE=A PEER=B   CPU time and highest rate with no loss on a real NIC, cabled to port B
 #   make chart               docs/cost.svg, from the last whole benchmark
 #   make profile ONLY=CELLS  those cells of the benchmark, by function
 #   make lint                the linters
@@ -35,7 +35,7 @@ GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KE
 # Unless KERNEL is given, these run on the newest kernel only: most of the xdp path, slow tests of
 # user space, and further NICs on a receive path that others cover.
 ONCE := Xdp.*:XdpIgb/*:XdpVirtio/*Host*:XdpVirtio/*Filters*:XdpVirtio/*Pool*:XdpVirtio/*Captures*
-ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:Workers.*:Exec.*:CaptureLimits.*:Serve.*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
+ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:ToolsOn*:Workers.*:Exec.*:CaptureLimits.*:Serve.*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
 ONCE := $(ONCE):Dedicated.*:StockVirtio/Path.*:RebuiltE1000e/Path.*:Stock/Bridge.*
 
 # Too slow for 'make test'. Faults need the debug kernel.

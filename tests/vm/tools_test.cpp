@@ -39,6 +39,7 @@ TEST_F(Tools, CaptureSplitsFlowsAmongPinnedThreadsAndReportsRatesAndTotals)
 	EXPECT_EQ(totals.at("bytes"), 64000);
 	EXPECT_EQ(totals.at("lost"), 0);
 	EXPECT_EQ(totals.at("path"), "tap");
+	EXPECT_EQ(totals.at("ingress"), "tap");
 	ASSERT_EQ(totals.at("sockets").as_array().size(), 4U);
 	for (const json::value &socket : totals.at("sockets").as_array())
 		EXPECT_NEAR(socket.at("packets").to_number<double>(), 250, 90);

@@ -58,8 +58,10 @@ void print_json(std::ostream &out, const Sample &sample, json::array rows, bool 
 	for (std::size_t i = 0; i < rows.size(); i++)
 		rows[i].as_object()["page_size"] = sample.threads[i].kernel.page_size;
 	line["final"] = final;
-	if (final)
+	if (final) {
 		line["unwritten"] = sample.unwritten;
+		line["ingress"] = paths_in_use(sample.group);
+	}
 	line["milliseconds"] = std::llround(sample.seconds * 1000);
 	line["path"] = paths_in_use(sample.group);
 	line["path_reasons"] = json::value_from(sample.path_reasons);
