@@ -9,14 +9,25 @@
 #define MAX_SEGMENTS	2048	/* a guest can ask for a segment for each byte */
 #define BATCH_LEN	16	/* its arrays are on the stack */
 
+/*
+ * LRO does not keep what the headers had, and its gso_size may be only a mean. Some drivers give
+ * it no type. Others do, but leave the checksum unlike GRO's, which is ready to be split.
+ */
+static bool is_from_lro(const struct sk_buff *skb)
+{
+	unsigned int type = skb_shinfo(skb)->gso_type;
+
+	return !type || (READ_ONCE(skb->dev->features) & NETIF_F_LRO &&
+			 skb->ip_summed != CHECKSUM_PARTIAL && !(type & SKB_GSO_FRAGLIST));
+}
+
 /* Returns a list of the frames, with their checksums, or NULL. @merged is left as it is. */
 static struct sk_buff *segment(struct sk_buff *merged)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(merged);
 	struct sk_buff *skb, *segments = NULL;
 
-	/* LRO leaves no type, since it does not keep what the headers had. */
-	if (!shinfo->gso_type || merged->len / shinfo->gso_size > MAX_SEGMENTS)
+	if (is_from_lro(merged) || merged->len / shinfo->gso_size > MAX_SEGMENTS)
 		return NULL;
 	skb = skb_clone(merged, GFP_ATOMIC);
 	if (skb && !skb_unclone(skb, GFP_ATOMIC)) {
