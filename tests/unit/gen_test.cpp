@@ -146,7 +146,7 @@ TEST(Pacer, SpacesFramesEvenlyAtRandomOrAsCaptured)
 
 TEST(GenCommand, BadInputIsNamed)
 {
-	const std::string cooked = scratch() / "raw.pcap";
+	const std::string wireless = scratch() / "wireless.pcapng";
 	const std::vector<std::tuple<std::string, int, std::string>> cases{
 		{ "", 2, "name a device with -i" },
 		{ "-i x --length 41", 2, "--length takes 42 or more" },
@@ -161,10 +161,15 @@ TEST(GenCommand, BadInputIsNamed)
 		{ "-i x --loop 2", 2, "--loop needs a file" },
 		{ "-i x -r f --flows 2", 2, "--flows cannot change a file's frames" },
 		{ "-i x -r /no/such", 1, "cannot read /no/such" },
-		{ "-i x -r " + cooked, 1, "is not an Ethernet capture: its link type is Raw IP" },
+		{ "-i x -r " + wireless, 1, "the link type is IEEE802_11 (802.11)" },
+		{ "-i x -r " + wireless + " /no/such", 1, "cannot read /no/such" },
+		{ "-r " + wireless + " -i x -r /no/such", 1, "cannot read /no/such" },
+		{ "-i x -r f - --loop 2", 2, "standard input can be read only once" },
+		{ "-i x -r /dev/null --loop 2", 2, "/dev/null can be read only once" },
 	};
 
-	sh("editcap -T rawip " + write_capture("one.pcap", { frames::numbered(0) }) + " " + cooked);
+	sh("editcap -T ieee-802-11 " + write_capture("one.pcap", { frames::numbered(0) }) + " " +
+	   wireless);
 	for (const auto &[arguments, status, message] : cases) {
 		const Result result = run("pfq gen " + arguments);
 

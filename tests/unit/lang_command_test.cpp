@@ -149,11 +149,44 @@ TEST(LangCommand, RunNamesWhatIsWrongWithAFile)
 	EXPECT_EQ(cut.status, 1);
 	EXPECT_EQ(cut.out, "1\t0\t-\n");
 	EXPECT_THAT(cut.err, testing::ContainsRegex("packet 2 of .*truncated"));
-	bytes[20] = DLT_LINUX_SLL;
-	EXPECT_THAT(run("pfq lang run unit " + write_file("sll.pcap", bytes).string()).err,
-		    HasSubstr("not an Ethernet capture"));
+	bytes[20] = DLT_IEEE802_11;
+	EXPECT_THAT(run("pfq lang run unit " + write_file("wifi.pcap", bytes).string()).err,
+		    HasSubstr("the link type is IEEE802_11"));
 	EXPECT_THAT(run("pfq lang run unit " PFQ_TOP "/README.md").err,
 		    HasSubstr("as pcap or pcapng"));
+}
+
+TEST(LangCommand, RunTakesSeveralFilesAndStandardInput)
+{
+	const std::string first = write_capture("first.pcap", { numbered(0), numbered(1) });
+	const std::string second = write_capture("second.pcap", { numbered(2) });
+	const std::string joined = scratch() / "joined-0.pcap";
+
+	EXPECT_EQ(sh("zstd -c " + second + " | pfq lang run --trace unit " + first + " - " + first +
+		     " -w " + (scratch() / "joined.pcap").string()),
+		  "1\t0\t-\n2\t0\t-\n3\t0\t-\n4\t0\t-\n5\t0\t-\n");
+	EXPECT_THAT(read_capture(joined),
+		    ElementsAre(numbered(0), numbered(1), numbered(2), numbered(0), numbered(1)));
+	EXPECT_THAT(run("pfq lang run unit - </dev/null").err,
+		    HasSubstr("cannot read standard input: it is empty"));
+	EXPECT_THAT(run("pfq lang run unit - - <" + first).err, HasSubstr("more than once"));
+	EXPECT_THAT(run("pfq lang run unit").err, HasSubstr("FILE is missing"));
+}
+
+TEST(LangCommand, RunWritesNothingIfThatWouldOverwriteAnInput)
+{
+	const std::string other = write_capture("other.pcap", { numbered(0) });
+	const std::string bystander = write_capture("kept-0.pcap", { numbered(1) });
+	const std::string input = write_capture("kept-1.pcap", { numbered(2) });
+	const std::string command = "pfq lang run --sockets 2 -w " +
+				    (scratch() / "kept.pcap").string() + " unit " + other;
+
+	for (const char *way : { " ", " - <" }) {
+		EXPECT_THAT(run((command + way).append(input)).err,
+			    HasSubstr("would overwrite " + input));
+		EXPECT_THAT(read_capture(bystander), ElementsAre(numbered(1)));
+		EXPECT_THAT(read_capture(input), ElementsAre(numbered(2)));
+	}
 }
 
 TEST(Examples, VoipGivesSipToAllAndEachStreamWithItsRtcp)

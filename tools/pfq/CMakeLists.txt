@@ -3,8 +3,10 @@
 set(CMAKE_INCLUDE_CURRENT_DIR ON)
 set(CMAKE_INCLUDE_CURRENT_DIR_IN_INTERFACE ON)
 
-add_library(pfq-pcap-file STATIC util/pcap_file.cpp)
-target_link_libraries(pfq-pcap-file PUBLIC pfq-internal PkgConfig::pcap)
+pkg_check_modules(compression REQUIRED IMPORTED_TARGET zlib libzstd)
+add_library(pfq-pcap-file STATIC util/decompress.cpp util/format_pcap.cpp util/format_pcapng.cpp util/input.cpp
+	util/link_type.cpp util/pcap_file.cpp util/pcap_reader.cpp)
+target_link_libraries(pfq-pcap-file PUBLIC pfq-internal PkgConfig::pcap PRIVATE Boost::headers PkgConfig::compression)
 
 add_library(pfq-proc-table STATIC host/proc_table.cpp)
 

@@ -38,6 +38,12 @@ bool names_a_file(const std::string &argument)
 	       std::filesystem::is_regular_file(argument, ignored);
 }
 
+// A last operand such as "FILE..." takes one word or more, which list("FILE") gives.
+std::string operand_name(const std::string &operand)
+{
+	return operand.substr(0, operand.find("..."));
+}
+
 } // namespace
 
 UsageError bad_value(const std::string &name, const std::string &value, const std::string &wanted)
@@ -56,8 +62,13 @@ std::optional<Options> Options::parse(const Arguments &arguments, const std::str
 	described.add_options()("help,h", "show this text");
 	all.add(described);
 	for (const std::string &operand : operands) {
-		all.add_options()(operand.c_str(), po::value<std::string>());
-		positions.add(operand.c_str(), 1);
+		const std::string name = operand_name(operand);
+
+		if (name == operand)
+			all.add_options()(name.c_str(), po::value<std::string>());
+		else
+			all.add_options()(name.c_str(), po::value<Arguments>());
+		positions.add(name.c_str(), name == operand ? 1 : -1);
 	}
 
 	// An abbreviation that works today could be ambiguous once an option is added.
@@ -74,8 +85,8 @@ std::optional<Options> Options::parse(const Arguments &arguments, const std::str
 		return std::nullopt;
 	}
 	for (const std::string &operand : operands)
-		if (!options.has(operand))
-			throw UsageError(operand + " is missing");
+		if (!options.has(operand_name(operand)))
+			throw UsageError(operand_name(operand) + " is missing");
 	return options;
 }
 

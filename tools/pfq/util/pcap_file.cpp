@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "util/pcap_file.hpp"
 
-#include <array>
 #include <climits>
 #include <system_error>
 
@@ -24,43 +23,6 @@ std::unique_ptr<pcap_t, PcapCloser> dead_handle(std::uint32_t snaplen)
 }
 
 } // namespace
-
-PcapReader::PcapReader(const std::string &path) : path_(path)
-{
-	std::array<char, PCAP_ERRBUF_SIZE> error{};
-
-	handle_.reset(pcap_open_offline_with_tstamp_precision(
-		path.c_str(), PCAP_TSTAMP_PRECISION_NANO, error.data()));
-	if (!handle_) {
-		const std::string cause = error.data();
-
-		throw std::runtime_error(cause.starts_with(path) ?
-						 "cannot read " + cause :
-						 "cannot read " + path +
-							 " as pcap or pcapng: " + cause);
-	}
-	if (const int link = pcap_datalink(handle_.get()); link != DLT_EN10MB)
-		throw std::runtime_error(path + " is not an Ethernet capture: its link type is " +
-					 pcap_datalink_val_to_description_or_dlt(link));
-}
-
-std::optional<FileFrame> PcapReader::next()
-{
-	pcap_pkthdr *header = nullptr;
-	const u_char *data = nullptr;
-	const int result = pcap_next_ex(handle_.get(), &header, &data);
-
-	if (result == PCAP_ERROR_BREAK)
-		return std::nullopt;
-	count_++;
-	if (result != 1)
-		throw std::runtime_error("cannot read packet " + std::to_string(count_) + " of " +
-					 path_ + ": " + pcap_geterr(handle_.get()));
-	return FileFrame{ { data, header->caplen },
-			  header->len,
-			  static_cast<std::uint64_t>(header->ts.tv_sec) * ns_per_s +
-				  static_cast<std::uint64_t>(header->ts.tv_usec) };
-}
 
 PcapWriter::PcapWriter(const std::string &path, std::uint32_t snaplen) : path_(path)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// Capture files and filter expressions, through libpcap.
+// Capture files and filter expressions.
 #pragma once
 
 #include <pcap/pcap.h>
@@ -25,18 +25,32 @@ struct FileFrame {
 	std::uint64_t time_ns;
 };
 
-// Reads Ethernet frames from pcap or pcapng.
+class CaptureFormat;
+
+// Reads pcap and pcapng files, plain or compressed, one after another. The path "-" is standard
+// input. Every packet comes as an Ethernet frame of at most max_file_snaplen bytes.
 class PcapReader {
 public:
 	explicit PcapReader(const std::string &path);
+	explicit PcapReader(std::vector<std::string> paths);
+	PcapReader(PcapReader &&) noexcept;
+	~PcapReader();
 
-	// The bytes last until the next call.
+	// The bytes last until the next call. A damaged file gives its whole packets, and then
+	// throws.
 	std::optional<FileFrame> next();
 
+	// Whether the last frame was the first of its file.
+	[[nodiscard]] bool began_file() const { return number_ == 1; }
+
+	// Whether this is one of the files, by any name.
+	[[nodiscard]] bool reads(const std::string &path) const;
+
 private:
-	std::string path_;
-	std::unique_ptr<pcap_t, PcapCloser> handle_;
-	std::uint64_t count_ = 0;
+	std::vector<std::string> paths_;
+	std::size_t index_ = 0;
+	std::unique_ptr<CaptureFormat> file_;
+	std::uint64_t number_ = 0; // of the packet in its file
 };
 
 // Writes pcap with nanosecond times. The path "-" is standard output.

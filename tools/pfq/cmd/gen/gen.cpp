@@ -62,7 +62,7 @@ private:
 
 Generator::Generator(GenSettings settings)
 	: settings_(std::move(settings)),
-	  reader_(settings_.recipe ? std::nullopt : std::make_optional<PcapReader>(settings_.file))
+	  reader_(settings_.recipe ? std::nullopt : std::make_optional<PcapReader>(settings_.files))
 {
 	if (settings_.threads == 0)
 		socket_.add_lane(settings_.device);
@@ -99,12 +99,13 @@ void Generator::send_round(PcapReader &reader, std::uint64_t round)
 {
 	std::vector<std::uint8_t> copy;
 
-	pacer_.rewind();
 	while (wants_more()) {
 		std::optional<FileFrame> frame = reader.next();
 
 		if (!frame)
 			break;
+		if (reader.began_file())
+			pacer_.rewind();
 		snapped_ += frame->bytes.size() < frame->wire_size ? 1 : 0;
 		if (settings_.rewrite) {
 			copy.assign(frame->bytes.begin(), frame->bytes.end());
@@ -121,7 +122,7 @@ void Generator::send_file(PcapReader &opened)
 	if (settings_.count - left_ == unfit_) // going round again would send nothing either
 		return;
 	for (std::uint64_t round = 1; round != settings_.loops && wants_more(); round++)
-		send_round(reader_.emplace(settings_.file), round);
+		send_round(reader_.emplace(settings_.files), round);
 }
 
 // What came before an error, such as a file's cut end, is still sent.
@@ -188,7 +189,7 @@ int Generator::run()
 	stopping_ = true;
 	do
 		socket_.cancel();
-	while (producer.wait_for(10ms) != std::future_status::ready && settings_.file != "-");
+	while (producer.wait_for(10ms) != std::future_status::ready && !settings_.piped);
 
 	meter.print_totals(ticker_.elapsed(), readings());
 	if (producer.wait_for(0s) != std::future_status::ready) { // it is waiting for the pipe

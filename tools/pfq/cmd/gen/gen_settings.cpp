@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 
 namespace {
 
@@ -30,10 +31,10 @@ po::options_description described()
 		("cpus", takes("LIST"), "pin them to these CPUs, as in 2,4-7")
 		("seed", takes("N"), "of all that is random (default 0)")
 		("json", "print a JSON object on each line")
-		("read,r", takes("FILE"), "replay a pcap or pcapng file")
-		("speed", takes("N"), "at this multiple of its own timing")
+		("read,r", po::value<Arguments>()->multitoken()->value_name("FILE..."), "replay pcap or pcapng files, plain or with gzip or zstd; - is standard input")
+		("speed", takes("N"), "at this multiple of their own timing")
 		("loop", takes("N"), "this many times; 0 for no end")
-		("rewrite", "with other addresses each time, so that its flows are new")
+		("rewrite", "with other addresses each time, so that their flows are new")
 		("protocol", takes("NAME"), "or make frames of udp (the default) or tcp")
 		("length", takes("BYTES"), "of a frame without its FCS: a number, a list such as 60-1514, or imix (default 60)")
 		("flows", takes("N"), "differing in their addresses and then their source ports (default 1)")
@@ -127,6 +128,13 @@ Recipe recipe_from(const Options &options)
 	return recipe;
 }
 
+bool is_stream(const std::string &path)
+{
+	std::error_code absent;
+
+	return path == "-" || std::filesystem::is_other(path, absent);
+}
+
 void check_combination(const Options &options)
 {
 	const auto first_of = [&](std::initializer_list<const char *> names) {
@@ -149,34 +157,38 @@ void check_combination(const Options &options)
 		throw UsageError("choose one of --rate, --mbps and --speed");
 	if (options.has("poisson") && !options.has("rate") && !options.has("mbps"))
 		throw UsageError("--poisson needs --rate or --mbps");
-	if (options.text("read") == "-" && options.has("loop"))
-		throw UsageError("standard input can be read only once, so it cannot loop");
+	for (const std::string &path : options.list("read"))
+		if (options.has("loop") && is_stream(path))
+			throw UsageError((path == "-" ? "standard input" : path) +
+					 " can be read only once, so it cannot loop");
 }
 
 } // namespace
 
 std::optional<GenSettings> GenSettings::parse(const Arguments &arguments)
 {
-	const auto options = Options::parse(arguments,
-					    "pfq gen -i DEV [-r FILE] [-n COUNT] [OPTION]...\n\n"
-					    "Sends made-up frames, or a file's. Prints rates every "
-					    "second, and totals at the end.",
-					    described());
+	const auto options =
+		Options::parse(arguments,
+			       "pfq gen -i DEV [-r FILE...] [-n COUNT] [OPTION]...\n\n"
+			       "Sends made-up frames, or those of files. Prints rates every "
+			       "second, and totals at the end.",
+			       described());
 
 	if (!options)
 		return std::nullopt;
 	check_combination(*options);
 
 	std::vector<unsigned> cpus = options->numbers("cpus", CPU_SETSIZE - 1);
+	const bool piped = std::ranges::any_of(options->list("read"), is_stream);
 	// Frames from a pipe must not wait for more.
-	const std::size_t threads =
-		std::max<std::size_t>(cpus.size(), options->text("read") == "-" ? 1 : 0);
+	const std::size_t threads = std::max<std::size_t>(cpus.size(), piped ? 1 : 0);
 
 	return GenSettings{
 		.device = options->text("interface"),
 		.recipe =
 			options->has("read") ? std::nullopt : std::optional(recipe_from(*options)),
-		.file = options->text("read"),
+		.files = options->list("read"),
+		.piped = piped,
 		.loops = options->number("loop", 0, UINT64_MAX, 1),
 		.count = options->number("count", 1, UINT64_MAX, UINT64_MAX),
 		.rewrite = options->has("rewrite"),

@@ -9,8 +9,9 @@
 
 struct GenSettings {
 	std::string device;
-	std::optional<Recipe> recipe; // or else a file
-	std::string file;
+	std::optional<Recipe> recipe; // or else files
+	Arguments files;
+	bool piped; // one of them can keep its reader waiting
 	std::uint64_t loops, count;
 	bool rewrite;
 	Pace pace;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// pfq lang run: the module's engine on a capture file.
+// pfq lang run: the module's engine on capture files.
 #include <filesystem>
 #include <iomanip>
 #include <iostream>
@@ -38,12 +38,13 @@ std::filesystem::path split_name(std::string pattern, unsigned socket)
 
 class Run {
 public:
-	explicit Run(const Options &options);
+	Run(const Options &options, const PcapReader &reader);
 
 	void take(const FileFrame &frame);
 	void finish();
 
 private:
+	void open_outputs(const std::string &pattern, const PcapReader &reader);
 	void run_batch();
 	void count(const OfflineGroup::Outcome &outcome, std::uint32_t flow);
 	void print_trace(const OfflineGroup::Outcome &outcome) const;
@@ -62,7 +63,7 @@ private:
 	std::array<std::uint64_t, PFQ_MAX_DESTINATIONS> forwarded_{};
 };
 
-Run::Run(const Options &options)
+Run::Run(const Options &options, const PcapReader &reader)
 	: group_(program_text(options.text("PROGRAM")), options.number("key", 0, UINT64_MAX, 1)),
 	  sockets_(options.number("sockets", 1, PFQ_MAX_MEMBERS, 1)), trace_(options.has("trace")),
 	  largest_(options.number("largest", 1, most_largest_entries, 0))
@@ -76,16 +77,19 @@ Run::Run(const Options &options)
 		group_.socket(member).receiver().timestamps = PFQ_TIME_PACKET;
 	}
 	bytes_.reserve(batch_bytes);
+	if (options.has("write"))
+		open_outputs(options.text("write"), reader);
+}
 
-	for (unsigned member = 0; options.has("write") && member < sockets_.size(); member++) {
-		const auto path = split_name(options.text("write"), member);
-		std::error_code absent;
-
-		if (std::filesystem::equivalent(path, options.text("FILE"), absent))
-			throw std::runtime_error("-w would overwrite " + path.string() +
+// Every name is checked before any file is emptied.
+void Run::open_outputs(const std::string &pattern, const PcapReader &reader)
+{
+	for (unsigned member = 0; member < sockets_.size(); member++)
+		if (const std::string path = split_name(pattern, member); reader.reads(path))
+			throw std::runtime_error("-w would overwrite " + path +
 						 ", which is being read");
-		sockets_[member].file.emplace(path, max_file_snaplen);
-	}
+	for (unsigned member = 0; member < sockets_.size(); member++)
+		sockets_[member].file.emplace(split_name(pattern, member), max_file_snaplen);
 }
 
 // The engine knows one time for a whole batch. Here each packet is to meet maps at its own, and the
@@ -241,7 +245,7 @@ po::options_description described()
 		("key", takes("N"), "of the steering hash (default 1)")
 		("largest", takes("N"), "list each map's N largest entries at the end")
 		("trace", "print only a line for each packet: its number, its sockets, and 'kernel' or '-'")
-		("write,w", takes("NAME"), "split the file by socket: out.pcap gives out-0.pcap and so on");
+		("write,w", takes("NAME"), "split the packets by socket: out.pcap gives out-0.pcap and so on");
 	// clang-format on
 	return options;
 }
@@ -250,16 +254,17 @@ po::options_description described()
 
 int lang_run_command(const Arguments &arguments)
 {
-	const auto options =
-		Options::parse(arguments,
-			       "pfq lang run [OPTION]... PROGRAM FILE\n\nRuns a program on a pcap "
-			       "or pcapng file, with no module or privilege.",
-			       described(), { "PROGRAM", "FILE" });
+	const auto options = Options::parse(
+		arguments,
+		"pfq lang run [OPTION]... PROGRAM FILE...\n\n"
+		"Runs a program on capture files, with no module or privilege. A FILE is pcap or\n"
+		"pcapng, plain or compressed with gzip or zstd; - is standard input.",
+		described(), { "PROGRAM", "FILE..." });
 	if (!options)
 		return 0;
 
-	PcapReader reader(options->text("FILE"));
-	Run run(*options);
+	PcapReader reader(options->list("FILE"));
+	Run run(*options, reader);
 
 	pfq_flat_frame_logger = [](const char *line) { std::cerr << line << '\n'; };
 
