@@ -50,7 +50,7 @@ OMATIC = $(WITH_ITS_TOOLS) tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbui
 	--module-dir $(MODULE_DIR) --work build/omatic/$(KERNEL) --driver
 
 .PHONY: installable install uninstall deb test-stress test-applications test-drivers test-debug test-soak test-packages test-newest test-arm64 test-in-tree
-.PHONY: all user module plugin drivers kernels debug-kernel lab demo readable-pcap test test-unit test-protocol fuzz test-vm bench chart profile profiler lint linters clean
+.PHONY: all user module plugin plugin-for-tests drivers kernels debug-kernel lab demo readable-pcap test test-unit test-protocol fuzz test-vm bench chart profile profiler lint linters clean
 .NOTPARALLEL:
 
 all: user module
@@ -76,6 +76,9 @@ module: KBUILD_FLAGS += $(if $(filter %-debug,$(KERNEL)),KCFLAGS=-include$(CURDI
 
 plugin: module
 	$(call kbuild,examples/plugin,$(CURDIR)/build/plugin/$(KERNEL))
+
+plugin-for-tests: module
+	$(call kbuild,tests/vm/plugin,$(CURDIR)/build/tests/$(KERNEL)/plugin)
 
 drivers: module $(DRIVERS:%=driver-%)
 
@@ -129,7 +132,7 @@ test-vm: lab
 	@scripts/guest-tools fetch
 	@$(SUBMAKE) user TARGETS=checks
 	@set -e; for kernel in $(GUESTS); do \
-		$(SUBMAKE) drivers plugin driver-tests/vm/testnic KERNEL=$$kernel; \
+		$(SUBMAKE) drivers plugin plugin-for-tests driver-tests/vm/testnic KERNEL=$$kernel; \
 		[ $$kernel = $(GUEST) ] && filter='-$(NOT_BY_DEFAULT)' || filter='-$(NOT_BY_DEFAULT):$(ONCE)'; \
 		tests/lab/boot --kernel $$kernel --checks build/tests/vm-tests --gtest_filter="$${ONLY:-$$filter}"; \
 	done

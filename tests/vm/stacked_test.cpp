@@ -2,6 +2,9 @@
 // Capturing on devices that stand on others: bonds, VLANs and tunnels.
 #include <linux/if_ether.h>
 
+#include <future>
+#include <latch>
+
 #include "workers.hpp"
 
 using namespace frames;
@@ -172,6 +175,40 @@ TEST_F(Stacked, MergedFramesAreSplitWithTheirTagsAndInsideATunnel)
 	EXPECT_TRUE(delivers(member.socket, plain));
 	EXPECT_EQ(proc_sum("devices", "merged"), 0U);
 	sh("ip link delete mirror");
+}
+
+// 'tests/lab/boot --cpus 4' runs this on more than two.
+TEST_F(Stacked, EveryCpuRunsTheProgramForOneTunnelAtOnce)
+{
+	const Bytes frame =
+		ether(ip("10.8.0.2", "10.8.0.1",
+			 udp(1024, 4789, big_endian(0x0800000000000100, 8) + numbered(1))),
+		      mac_of("near"));
+	const unsigned cpus = std::thread::hardware_concurrency();
+
+	sh("insmod " + built("tests", "plugin/pfq_meet.ko") +
+	   " && ip address add 10.8.0.1/24 dev near && "
+	   "ip link add mirror up type vxlan id 1 dstport 4789");
+	{
+		const Member member({ .sources = { "mirror" }, .program = "filter all_cpus_meet" });
+		std::vector<std::future<void>> senders(cpus);
+		std::latch ready(cpus);
+
+		for (unsigned cpu = 0; cpu < cpus; cpu++)
+			senders[cpu] = std::async(std::launch::async, [&, cpu] {
+				const Wire wire("far");
+
+				pin_to_cpu(static_cast<int>(cpu));
+				ready.arrive_and_wait();
+				wire.send(frame);
+			});
+		for (auto &sender : senders)
+			sender.get();
+		member.await_seen(cpus);
+		EXPECT_EQ(member.group_stats().steered, cpus);
+		EXPECT_EQ(proc_sum("devices", "kept_from_host"), cpus);
+	}
+	sh("ip link delete mirror && rmmod pfq_meet");
 }
 
 } // namespace
