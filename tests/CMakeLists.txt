@@ -39,7 +39,7 @@ target_link_libraries(protocol-race PRIVATE pfq-offline Threads::Threads)
 # Tests are many and short, so they are built for a quick compile.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-g0> $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
-add_library(test-support STATIC support/frames.cpp support/network.cpp support/shell.cpp support/traffic.cpp support/tunnels.cpp support/xsk.cpp)
+add_library(test-support STATIC support/encapsulations.cpp support/frames.cpp support/network.cpp support/shell.cpp support/traffic.cpp support/tunnels.cpp support/xsk.cpp)
 target_include_directories(test-support PUBLIC support)
 target_compile_definitions(test-support PUBLIC PFQ_TOP="${PROJECT_SOURCE_DIR}" PFQ_OUTPUT="${output}")
 target_compile_options(test-support PRIVATE -O2)

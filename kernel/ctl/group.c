@@ -231,6 +231,7 @@ void pfq_group_get_stats(const struct pfq_group *group, struct pfq_group_stats *
 	stats->seen = stats->dropped + stats->unclaimed + stats->steered;
 	stats->to_host = pfq_total(&group->cpu->to_host);
 	stats->stray_fragments = pfq_total(&group->cpu->counts.local.stray_fragments);
+	stats->fallbacks = pfq_total(&group->cpu->counts.local.fallbacks.total);
 	for (i = 0; i < PFQ_COUNTERS; i++)
 		stats->counters[i] = pfq_total(&group->cpu->counts.local.counters[i]);
 	pfq_tally_add_all(&forwarding, &group->cpu->forwarding);

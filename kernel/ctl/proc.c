@@ -33,7 +33,7 @@ static void show_groups(struct seq_file *seq, struct pfq_net *pn)
 	unsigned long id;
 
 	seq_puts(seq,
-		 "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments paused forwarded forward_failed policy direction has_program queue_full abandoned\n");
+		 "group pid members devices exclusive seen dropped unclaimed steered to_host stray_fragments paused forwarded forward_failed policy direction has_program queue_full abandoned fallbacks\n");
 	xa_for_each(&pn->groups, id, group) {
 		if (!goes_on(seq))
 			break;
@@ -42,10 +42,38 @@ static void show_groups(struct seq_file *seq, struct pfq_net *pn)
 			   pid_for_reader(seq, group->creator), s.members, s.devices, s.exclusive,
 			   s.seen, s.dropped, s.unclaimed, s.steered, s.to_host, s.stray_fragments,
 			   s.paused, s.forwarded, s.forward_failed);
-		seq_printf(seq, " %s %s %u %llu %llu\n", pfq_policy_name(group->policy),
+		seq_printf(seq, " %s %s %u %llu %llu %llu\n", pfq_policy_name(group->policy),
 			   pfq_direction_name(group->direction), s.has_program, s.queue_full,
-			   s.abandoned);
+			   s.abandoned, s.fallbacks);
 	}
+}
+
+static void show_causes(struct seq_file *seq, u16 group, int cpu, const u64 *causes)
+{
+	unsigned int i;
+
+	for (i = 0; i < PFQ_FALLBACK_CAUSES; i++) {
+		u64 word = READ_ONCE(causes[i]);
+
+		if (word)
+			seq_printf(seq, "%u %d %s %u %llu\n", group, cpu,
+				   word & PFQ_BY_PROTOCOL ? "protocol" : "ethertype", (u16)word,
+				   word >> PFQ_FALLBACK_SHIFT);
+	}
+}
+
+static void show_fallbacks(struct seq_file *seq, struct pfq_net *pn)
+{
+	struct pfq_group *group;
+	unsigned long id;
+	int cpu;
+
+	seq_puts(seq, "group cpu cause number packets\n");
+	xa_for_each(&pn->groups, id, group)
+		for_each_possible_cpu(cpu)
+			if (goes_on(seq))
+				show_causes(seq, id, cpu,
+					    per_cpu_ptr(group->cpu, cpu)->counts.local.fallbacks.causes);
 }
 
 static void show_sources(struct seq_file *seq, struct pfq_net *pn)
@@ -167,6 +195,7 @@ static const struct table {
 	bool host_wide;
 } tables[] = {
 	{ "groups", show_groups },
+	{ "fallbacks", show_fallbacks },
 	{ "sources", show_sources },
 	{ "sockets", show_sockets },
 	{ "members", show_members },

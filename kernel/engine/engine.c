@@ -16,6 +16,7 @@ static const struct pfq_verified by_flow = {
 	.insns = by_flow_insns,
 	.nr_insns = ARRAY_SIZE(by_flow_insns),
 	.depth = PFQ_DEPTH_TUNNELS,
+	.enters = true,
 	.nr_slots = 1,
 	.sweep_len = PFQ_BATCH_MAX,
 };
@@ -41,7 +42,7 @@ static u64 run_program(struct pfq_engine *engine, const struct pfq_verified *pro
 		if (engine->parsed == PFQ_DEPTH_NONE)
 			pfq_parse_outer(m->descs, engine->batch->count, &m->parsed);
 		if (program->depth == PFQ_DEPTH_TUNNELS && m->parsed.may_be_tunnels)
-			pfq_parse_tunnels(m->descs, &m->parsed);
+			pfq_parse_tunnels(m->descs, &m->parsed, engine->ports);
 		engine->parsed = program->depth;
 	}
 	if (program->nr_maps || unlikely(m->parsed.fragments))
@@ -269,6 +270,10 @@ u64 pfq_engine_run_group(struct pfq_engine *engine, struct pfq_group_context *gr
 	struct pfq_machine *m = &engine->machine;
 	u64 passed = engine->all, steered;
 
+	/* Groups share the parser's work only if they know tunnels by the same ports. */
+	if (engine->parsed == PFQ_DEPTH_TUNNELS && engine->ports != pfq_ports_of(program))
+		engine->parsed = PFQ_DEPTH_NONE;
+	engine->ports = pfq_ports_of(program);
 	pfq_start_verdicts(m->descs, engine->batch->count, group->id);
 	m->shared = &group->shared;
 	m->local = &counts->local;

@@ -23,6 +23,7 @@ struct pfq_engine {
 	struct pfq_rx_batch *batch;
 	u64 all;			/* the mask of its packets */
 	enum pfq_depth parsed;		/* no deeper than a program has needed */
+	const struct pfq_tunnel_ports *ports;	/* of the running group */
 	u64 by_flow;			/* unsteered packets that have got their flow's hash */
 	struct pfq_target *targets;	/* that have been offered something */
 	struct pfq_filtered by_group, by_socket;

@@ -29,6 +29,15 @@ noinline u64 pfq_step(struct pfq_machine *m, const struct pfq_insn *insn, u64 pa
 	return 0;
 }
 
+static inline u64 traced_step(struct pfq_machine *m, const struct pfq_insn *insn, u64 packets)
+{
+	u64 yes = pfq_step(m, insn, packets);
+
+	if (unlikely(m->trace))
+		*m->trace++ = (struct pfq_work){ yes, (u32)(insn - m->program->insns) };
+	return yes;
+}
+
 /*
  * The work list is a stack, sorted so that the earliest instruction is on @top, above an entry
  * for NOWHERE. No packet is in two entries, which bounds it. Returns the new top.
@@ -75,7 +84,7 @@ static noinline struct pfq_work *run_parked(struct pfq_machine *m, struct pfq_wo
 		while (is_ordered(m->program, pc)) {
 			const struct pfq_insn *insn = &m->program->insns[pc];
 
-			pc = pfq_step(m, insn, BIT_ULL(i)) ? insn->on_true : insn->on_false;
+			pc = traced_step(m, insn, BIT_ULL(i)) ? insn->on_true : insn->on_false;
 		}
 		top = add_work(top, pc, BIT_ULL(i));
 	}
@@ -100,7 +109,7 @@ static u64 sweep(struct pfq_machine *m, u64 packets)
 			parked = 0;
 		} else if (pc < PFQ_EXIT_PASS) {
 			const struct pfq_insn *insn = &program->insns[pc];
-			u64 yes = pfq_step(m, insn, packets);
+			u64 yes = traced_step(m, insn, packets);
 
 			pc = yes ? insn->on_true : insn->on_false;
 			if (yes && yes != packets) {
@@ -131,6 +140,7 @@ static void clear(struct pfq_machine *m)
 
 	m->to_host = 0;
 	m->deduped = 0;
+	m->fell_back = 0;
 	for (i = 0; i < program->forwards; i++)
 		m->forwards[i] = 0;
 	for (i = 0; i < program->nr_slots; i++) {
@@ -180,7 +190,10 @@ u64 pfq_run(struct pfq_machine *m, u64 packets)
 		if (unlikely(part & m->parsed.first_fragments))
 			part = independent(m, part);
 		packets ^= part;
-		passed |= sweep(m, part);
+		part = sweep(m, part);
+		if (unlikely(part & m->parsed.fragments))
+			pfq_keep_together(m, part & m->parsed.fragments);
+		passed |= part;
 	} while (packets);
 	return passed;
 }

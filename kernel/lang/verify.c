@@ -242,6 +242,7 @@ static enum pfq_depth depth_of(const struct pfq_insn *insn)
 	case PFQ_OP_steer_gtp_usr:
 		return PFQ_DEPTH_TUNNELS;
 	case PFQ_OP_unit:
+	case PFQ_OP_tunnel_ports:
 	case PFQ_OP_broadcast:
 	case PFQ_OP_kernel:
 	case PFQ_OP_withhold:
@@ -300,8 +301,22 @@ static void note_needs(struct pfq_verified *program, const struct pfq_insn *insn
 		(insn->on_true == PFQ_EXIT_PASS || insn->on_false == PFQ_EXIT_PASS);
 	program->tests_ports |= tests_ports(insn);
 	program->has_state |= pfq_insn_has_state(insn);
+	program->enters |= insn->op == PFQ_OP_enter;
 	program->keeps |= insn->op == PFQ_OP_compare_kept;
 	program->dedups += insn->op == PFQ_OP_is_new;
+}
+
+static int note_tunnel_ports(struct pfq_verified *program, const struct pfq_insn *insn,
+			     struct pfq_error *err)
+{
+	const u16 *ports = pfq_datum_at(program, insn->arg[1]);
+	u32 i;
+
+	for (i = 0; i < pfq_datum_len(program, insn->arg[1]) / sizeof(*ports); i++)
+		if (!pfq_tunnel_ports_add(&program->ports, ports[i], insn->arg[0]))
+			return pfq_refuse(err, -E2BIG, "the program names over %u ports of tunnels",
+					  PFQ_MAX_TUNNEL_PORTS);
+	return 0;
 }
 
 /*
@@ -360,6 +375,8 @@ int pfq_verify(const struct pfq_code *code, size_t size, struct pfq_verified *ou
 
 	for (pc = 0; pc < out->nr_insns; pc++) {
 		ret = verify_insn(out, pc, err);
+		if (!ret && out->insns[pc].op == PFQ_OP_tunnel_ports)
+			ret = note_tunnel_ports(out, &out->insns[pc], err);
 		if (ret)
 			return ret;
 		note_needs(out, &out->insns[pc]);

@@ -10,7 +10,7 @@ int main(int argc, char **argv)
 
 	if (argc != 2)
 		return 2;
-	for (const Bytes &frame : frames::mixed_traffic())
+	for (const Bytes &frame : frames::varied_traffic())
 		std::ofstream(argv[1] + ("/seed-" + std::to_string(count++)))
 			<< std::string(frame.begin(), frame.end());
 }

@@ -68,11 +68,24 @@ Layer rtp(unsigned sport, unsigned dport, unsigned payload_type = 8);
 struct Tunnel {
 	const char *name;
 	std::function<Layer(const Layer &inner, unsigned id)> wrap;
+	bool known_to_tshark = true; // without being told what to expect
 };
-const std::vector<Tunnel> &tunnels();
+const std::vector<Tunnel> &tunnels(); // the commonest
+const std::vector<Tunnel> &all_tunnels();
 
-// Frames of every kind that the parser knows, with first fragments before the later ones.
+// Likewise, but each gives what follows an Ethernet header, and the parser always looks through it.
+const std::vector<Tunnel> &link_encapsulations();
+
+Layer auth(const Layer &inner);
+
+// Quotes that much of the packet, in ICMP or ICMPv6 as the packet is.
+Layer icmp_error(const Layer &quoted, unsigned type, std::size_t size);
+
+// Frames of every common kind, with first fragments before the later ones.
 std::vector<Bytes> mixed_traffic();
+
+// Those, then every other encapsulation, ICMP errors, and fragments that come last first.
+std::vector<Bytes> varied_traffic();
 
 // Full segments of one connection, with their checksums, which GRO would merge.
 std::vector<Bytes> bulk_tcp(unsigned count);

@@ -70,7 +70,8 @@ const std::vector<Tunnel> &tunnels()
 		  [](const Layer &in, unsigned) {
 			  return erspan(0x22eb, Bytes{ 0x20 } + Bytes(9) + Bytes{ 8, 1 } + Bytes(8),
 					in.bytes, 0);
-		  } },
+		  },
+		  false },
 		{ "VXLAN",
 		  [](const Layer &in, unsigned id) {
 			  return udp(40000 + id, 4789,

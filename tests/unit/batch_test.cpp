@@ -135,7 +135,7 @@ public:
 	}
 
 private:
-	static inline const std::vector<Bytes> all_ = mixed_traffic();
+	static inline const std::vector<Bytes> all_ = varied_traffic();
 	std::array<pfq_flat_owner, 64> owners_{};
 	std::mt19937 random_;
 	std::size_t at_ = 0;
@@ -193,6 +193,7 @@ void compare(const std::string &text, unsigned seed)
 	pfq_flat_frame_logger = nullptr;
 	EXPECT_THAT(group.counters().counters, testing::ElementsAreArray(oracle.local.counters));
 	EXPECT_EQ(group.counters().stray_fragments, oracle.local.stray_fragments);
+	EXPECT_EQ(group.counters().fallbacks.total, oracle.local.fallbacks.total);
 	EXPECT_EQ(content_of(group.maps(), group.time()), content_of(oracle.maps, group.time()));
 }
 

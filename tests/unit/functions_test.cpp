@@ -443,7 +443,10 @@ TEST(Functions, TheCasesAboveLeaveOutNone)
 			  "steer_rrobin inc dec log_msg log_packet "
 			  // state_test.cpp has these
 			  "flow_map named symmetric get_fstate set_fstate add_fstate incr_fstate "
-			  "decr_fstate first_packets sample dedup";
+			  "decr_fstate first_packets sample dedup "
+			  // and encapsulations_test.cpp these
+			  "tunnel_ports vxlan vxlan_gpe geneve gtp_u gre_udp mpls_udp l2tp capwap "
+			  "tzsp teredo";
 
 	for (const Predicate &row : predicates)
 		all += " " + row.text + " " +

@@ -36,12 +36,13 @@ public:
 
 		d_ = { frame };
 		pfq_parse_outer(&d_, 1, &m_->parsed);
-		pfq_parse_tunnels(&d_, &m_->parsed);
+		pfq_parse_tunnels(&d_, &m_->parsed, pfq_ports_of(m_->program));
 		d_.h = d_.layers;
 		d_.verdict.snap = UINT32_MAX;
 		m_->now = now;
 		m_->to_host = 0;
 		m_->deduped = 0;
+		m_->fell_back = 0;
 		std::memset(m_->later, 0, sizeof(m_->later));
 		std::ranges::fill(m_->forwards, 0);
 		if (program_.verified().tests_ports)
@@ -51,6 +52,8 @@ public:
 
 			pc = step(insn) ? insn.on_true : insn.on_false;
 		}
+		if (pc == PFQ_EXIT_PASS)
+			pfq_keep_together(m_.get(), m_->parsed.fragments);
 		return { outcome(), pc == PFQ_EXIT_PASS };
 	}
 

@@ -150,7 +150,7 @@ TEST(Steering, NothingBreaksPast32Or64Members)
 
 TEST(Steering, TheFlowsInOneTunnelSpreadEvenlyAndSymmetrically)
 {
-	for (const Tunnel &tunnel : tunnels()) {
+	for (const Tunnel &tunnel : all_tunnels()) {
 		for (const auto outer : { host4, host6 }) {
 			OfflineGroup group("inner steer_flow", 1);
 			const auto flow = [&](unsigned i) {
@@ -210,10 +210,9 @@ TEST(Steering, FragmentsFollowTheirFlowOrElseFallBackAndAreCounted)
 				EXPECT_EQ(hash_of(group, piece), flow);
 			EXPECT_EQ(group.counters().stray_fragments, 0U);
 
-			EXPECT_EQ(hash_of(group, last_first[2]),
-				  hash_of(by_address, last_first[2]));
-			EXPECT_EQ(hash_of(group, last_first[0]), flow);
-			EXPECT_EQ(hash_of(group, last_first[1]), flow);
+			for (const unsigned piece : { 2, 0, 1 })
+				EXPECT_EQ(hash_of(group, last_first[piece]),
+					  hash_of(by_address, last_first[2]));
 			hash_of(group, fragments(host(1), host(2), datagram, 3, 1200)[1]);
 			EXPECT_EQ(group.counters().stray_fragments, 2U);
 		}
@@ -309,7 +308,7 @@ TEST(Steering, NoCutOrCraftedFrameIsReadOutOfBoundsOrLost)
 		std::copy_n(frame.begin(), size, memory + room - size);
 		return group.run(std::span(memory + room - size, size)).members.size() == 1;
 	};
-	std::vector<Bytes> all = mixed_traffic();
+	std::vector<Bytes> all = varied_traffic();
 	Layer tags = arp();
 	Layer extensions = udp(1, 2);
 	Layer nested = udp(1, 2);

@@ -54,7 +54,7 @@ void expect_as_offline(const std::string &program, const std::vector<Bytes> &all
 
 TEST_F(Lang, TheModuleAndLangRunGiveTheSameVerdicts)
 {
-	std::vector<Bytes> all = mixed_traffic();
+	std::vector<Bytes> all = varied_traffic();
 
 	all.push_back(
 		ether(fragments("10.0.0.1", "10.0.0.2", udp(1, 2, payload(200)), 999, 64)[1]));

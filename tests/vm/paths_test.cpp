@@ -6,6 +6,7 @@
 #include <future>
 #include <random>
 
+#include "engine/offline_group.hpp"
 #include "fixtures.hpp"
 #include "live.hpp"
 
@@ -324,6 +325,23 @@ TEST_P(Path, SteeringKeepsFlowsTogetherAndInOrderAndTheHashIsTheInterpreters)
 	};
 
 	EXPECT_TRUE(shares("steer_flow") == shares("inc 0 >-> steer_flow"));
+}
+
+TEST_P(Path, EveryEncapsulationIsSteeredAsOnAFile)
+{
+	const std::vector<Bytes> all = for_the_cable(varied_traffic());
+	const std::string program = "inner steer_flow";
+	Member member({ .sources = { near }, .program = program, .key = 7, .promiscuous = true });
+	OfflineGroup offline(program, 7);
+
+	send_in_order(all);
+
+	const std::vector<Captured> got = collect(member.socket, all.size());
+
+	ASSERT_TRUE(bytes_of(got) == all);
+	for (std::size_t i = 0; i < all.size(); i++)
+		ASSERT_EQ(got[i].header.hash, offline.run(all[i]).verdict.labels.hash) << i;
+	EXPECT_EQ(member.group_stats().fallbacks, offline.counters().fallbacks.total);
 }
 
 TEST_P(Path, TimesNeverGoBackwardsAndAreThoseOfTheCapture)

@@ -72,6 +72,13 @@ std::vector<OfflineGroup::Outcome> OfflineGroup::run(std::span<const pfq_frame> 
 						     const u64 *times)
 {
 	static thread_local OfflineEngine engine;
+
+	return run(engine, frames, times);
+}
+
+std::vector<OfflineGroup::Outcome>
+OfflineGroup::run(OfflineEngine &engine, std::span<const pfq_frame> frames, const u64 *times)
+{
 	std::vector<Outcome> outcomes(frames.size());
 
 	engine.start(frames, times);

@@ -52,6 +52,8 @@ public:
 	}
 
 	// Likewise, and says what became of each. Their records replace those in the queues.
+	std::vector<Outcome> run(OfflineEngine &engine, std::span<const pfq_frame> frames,
+				 const u64 *times = nullptr);
 	std::vector<Outcome> run(std::span<const pfq_frame> frames, const u64 *times = nullptr);
 	Outcome run(const pfq_frame &frame) { return run(std::span(&frame, 1)).front(); }
 	Outcome run(std::span<const std::uint8_t> bytes)

@@ -7,6 +7,12 @@ PFQ_DEFINE_BATCH(unit)
 	return packets;
 }
 
+/* The verifier has noted the ports, and the parser has used them. */
+PFQ_DEFINE_BATCH(tunnel_ports)
+{
+	return packets;
+}
+
 PFQ_DEFINE(broadcast)
 {
 	return pfq_set_route(d, PFQ_ROUTE_ALL, 0, 0);

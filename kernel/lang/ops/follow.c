@@ -87,6 +87,50 @@ void pfq_inherit_ports(const struct pfq_machine *m, u64 packets)
 	}
 }
 
+/* In a datagram's entry of PFQ_FOR_ORDER, above the hash: all its fragments are to have that. */
+#define OUT_OF_ORDER	BIT_ULL(32)
+
+/* A fragment may be inside another, and then takes both datagrams where the outer one must go. */
+static void keep_together(const struct pfq_machine *m, struct pfq_desc *d,
+			  const struct pfq_headers *last)
+{
+	u32 unknown = 0, in_order = 0;	/* a bit for each layer */
+	const struct pfq_headers *h;
+	u64 entry, imposed = 0;
+
+	for (h = d->layers; h <= last; h++) {
+		if (!(h->has & PFQ_FRAGMENT))
+			continue;
+		if (!pfq_recall(m, h, PFQ_FOR_ORDER, &entry))
+			unknown |= 1U << (h - d->layers);
+		else if (!(entry & OUT_OF_ORDER))
+			in_order |= 1U << (h - d->layers);
+		else if (!imposed)
+			imposed = entry;
+	}
+	if (imposed)
+		d->verdict.labels.hash = imposed;
+	for (h = d->layers; unknown | in_order; h++, unknown >>= 1, in_order >>= 1) {
+		if ((unknown | in_order) & 1 && h->has & PFQ_FIRST_FRAGMENT)
+			pfq_remember(m, h, PFQ_FOR_ORDER, imposed);
+		else if (unknown & 1)
+			pfq_remember(m, h, PFQ_FOR_ORDER, d->verdict.labels.hash | OUT_OF_ORDER);
+	}
+}
+
+void pfq_keep_together(const struct pfq_machine *m, u64 packets)
+{
+	u64 tunnels = m->program->enters ? m->parsed.tunnels : 0;
+	size_t i;
+
+	pfq_for_each_packet(i, packets) {
+		struct pfq_desc *d = &m->descs[i];
+
+		if (d->verdict.route == PFQ_ROUTE_HASH)
+			keep_together(m, d, tunnels & BIT_ULL(i) ? d->innermost : d->layers);
+	}
+}
+
 static u32 user_of(const struct pfq_machine *m, const struct pfq_insn *insn, bool of_copy)
 {
 	return PFQ_FOR_OUTCOMES + (2 * (insn - m->program->insns) + of_copy) * PARTS;

@@ -12,6 +12,7 @@
 enum {
 	PFQ_FOR_MAPS = PFQ_KEY_SYMMETRIC,
 	PFQ_FOR_PORTS,
+	PFQ_FOR_ORDER,
 	PFQ_FOR_OUTCOMES,	/* and up */
 };
 
@@ -21,6 +22,12 @@ bool pfq_recall(const struct pfq_machine *m, const struct pfq_headers *h, u32 us
 
 /* Before the program runs on these fragments: gives each later one the ports of its first. */
 void pfq_inherit_ports(const struct pfq_machine *m, u64 packets);
+
+/*
+ * After the program has passed these fragments: if one comes before the first of its datagram, it
+ * has been steered without that, so the rest of the datagram gets its hash.
+ */
+void pfq_keep_together(const struct pfq_machine *m, u64 packets);
 
 static inline void pfq_get_outcome(const struct pfq_machine *m, const struct pfq_desc *d,
 				   struct pfq_outcome *outcome)

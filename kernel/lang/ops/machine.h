@@ -5,6 +5,7 @@
 
 #include "lang/ops/program.h"
 #include "lang/packet/bpf.h"
+#include "lang/state/fallbacks.h"
 #include "lang/state/fragments.h"
 
 #define PFQ_MAX_SAVED	512	/* over all slots and packets of a sweep */
@@ -18,6 +19,7 @@ struct pfq_shared {
 /* What they keep for each CPU. */
 struct pfq_local {
 	u64 stray_fragments;
+	struct pfq_fallbacks fallbacks;
 	u64 counters[PFQ_COUNTERS];
 	u8 turn[PFQ_CLASSES];
 };
@@ -61,6 +63,7 @@ struct pfq_machine {
 	struct pfq_local *local;
 	u64 now;			/* in ns; only if there are maps or fragments */
 	u32 way_back;			/* the destinations that are the batch's own device */
+	struct pfq_work *trace;		/* NULL, or room for each step of a lone packet */
 
 	/* Results, which hold even for packets that are then dropped. */
 	u64 to_host;
@@ -71,6 +74,7 @@ struct pfq_machine {
 	struct pfq_work work[1 + PFQ_BATCH_MAX];
 	u16 parked_at[PFQ_BATCH_MAX];
 	u64 kept[PFQ_BATCH_MAX];
+	u64 fell_back;		/* and have been counted for that */
 	u64 deduped, copies;		/* as in struct pfq_outcome; the first says which count */
 	u8 dedups[PFQ_BATCH_MAX];
 	struct {

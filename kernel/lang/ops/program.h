@@ -25,6 +25,7 @@ struct pfq_verified {
 	bool may_not_broadcast;	/* some way to pass does not end with that */
 	bool tests_ports;
 	bool has_state;		/* as pfq_insn_has_state() */
+	bool enters;		/* it uses `inner` or `shift` */
 	bool keeps;		/* it compares two properties */
 	u8 forwards;		/* 0, or one more than its highest destination */
 	u8 nr_maps;
@@ -34,6 +35,7 @@ struct pfq_verified {
 	u32 ordered_len;
 	u32 dedups;
 	u32 bpf_insns;
+	struct pfq_tunnel_ports ports;	/* empty unless it names some */
 	u64 identity;		/* a hash of what it does */
 	const struct pfq_destination *destinations[PFQ_MAX_DESTINATIONS];
 	const struct pfq_import *imports[PFQ_MAX_IMPORTS];
@@ -44,6 +46,11 @@ struct pfq_verified {
 	const struct pfq_function *plugins[PFQ_MAX_IMPORTS];
 	struct pfq_map *maps[PFQ_MAX_MAPS];
 };
+
+static inline const struct pfq_tunnel_ports *pfq_ports_of(const struct pfq_verified *program)
+{
+	return program && program->ports.count ? &program->ports : &pfq_usual_ports;
+}
 
 static inline const void *pfq_datum_at(const struct pfq_verified *program, u32 offset)
 {

@@ -40,6 +40,30 @@ static u64 hash_addrs(struct pfq_desc *d, const struct pfq_key *key, const struc
 			     0);
 }
 
+/* For a layer that lacks what steering was to go by. A length stands for all of LLC. */
+static u64 fall_back(struct pfq_machine *m, struct pfq_desc *d, const struct pfq_headers *h)
+{
+	u64 packet = BIT_ULL(d - m->descs);
+	u32 cause = h->ethertype > 1500 ? h->ethertype : 0;
+
+	if (!(m->fell_back & packet))
+		pfq_fallbacks_count(&m->local->fallbacks,
+				    h->has & PFQ_HAS_PROTO ? PFQ_BY_PROTOCOL | h->proto : cause);
+	m->fell_back |= packet;
+	return hash_addrs(d, KEY, h);
+}
+
+/* An ICMP error goes with the flow that it quotes. */
+static u64 hash_portless(struct pfq_machine *m, struct pfq_desc *d, const struct pfq_headers *h)
+{
+	struct pfq_headers quoted = { .has = 0 };
+
+	if (!pfq_parse_quoted(d, h, &quoted))
+		return fall_back(m, d, h);
+	return quoted.has & PFQ_HAS_PORTS ? pfq_hash_flow(KEY, &quoted, U16_MAX) :
+					    fall_back(m, d, &quoted);
+}
+
 /* A field chosen for both sides goes with its side; one chosen for one side goes with neither. */
 static void add_field(const struct pfq_key *key, u64 words[3], bool use_src, u64 src, bool use_dst,
 		      u64 dst)
@@ -52,9 +76,10 @@ static void add_field(const struct pfq_key *key, u64 words[3], bool use_src, u64
 	}
 }
 
-static u64 hash_keys(struct pfq_desc *d, const struct pfq_key *key, const struct pfq_headers *h,
+static u64 hash_keys(struct pfq_machine *m, struct pfq_desc *d, const struct pfq_headers *h,
 		     u32 keys)
 {
+	const struct pfq_key *key = KEY;
 	u8 needs = (keys & PFQ_ADDR_KEYS ? PFQ_HAS_ADDRS : 0) |
 		   (keys & PFQ_key_ip_proto ? PFQ_HAS_PROTO : 0) |
 		   (keys & PFQ_PORT_KEYS ? PFQ_HAS_PORTS : 0);
@@ -62,10 +87,11 @@ static u64 hash_keys(struct pfq_desc *d, const struct pfq_key *key, const struct
 	u64 words[3] = { 0 };
 	struct pfq_macs macs;
 
-	if (needs & ~h->has || icmp < 0)
-		return hash_addrs(d, key, h);
 	if (keys == PFQ_key_5tuple)
-		return pfq_hash_flow(key, h, U16_MAX);
+		return h->has & PFQ_HAS_PORTS ? pfq_hash_flow(key, h, U16_MAX) :
+						hash_portless(m, d, h);
+	if (needs & ~h->has || icmp < 0)
+		return fall_back(m, d, h);
 
 	macs = pfq_macs_of(d, h);
 	words[2] = (u64)(keys & PFQ_key_eth_type ? h->ethertype : 0) << 48 |
@@ -88,19 +114,19 @@ static noinline u64 hash_following(struct pfq_machine *m, struct pfq_desc *d,
 	u64 hash;
 
 	if (!(h->has & PFQ_FRAGMENT) || !(keys & PFQ_UPPER_KEYS))
-		return hash_keys(d, KEY, h, keys);
+		return hash_keys(m, d, h, keys);
 
 	if (h->has & PFQ_FIRST_FRAGMENT) {
-		hash = hash_keys(d, KEY, h, keys);
+		hash = hash_keys(m, d, h, keys);
 		pfq_remember(m, h, keys, hash);
 		return hash;
 	}
 	if (pfq_recall(m, h, keys, &hash))
 		return hash;
 	if (!(keys & (PFQ_PORT_KEYS | PFQ_ICMP_KEYS)))
-		return hash_keys(d, KEY, h, keys);
+		return hash_keys(m, d, h, keys);
 	pfq_count(&m->local->stray_fragments, 1);
-	return hash_addrs(d, KEY, h);
+	return fall_back(m, d, h);
 }
 
 /* Whole packets with ports are hashed first, in a loop that calls nothing. */
@@ -139,7 +165,7 @@ PFQ_DEFINE(sample)
 
 PFQ_DEFINE(steer_ip)
 {
-	return steer(d, hash_addrs(d, KEY, h));
+	return steer(d, h->has & PFQ_HAS_ADDRS ? hash_addrs(d, KEY, h) : fall_back(m, d, h));
 }
 
 PFQ_DEFINE(steer_link)

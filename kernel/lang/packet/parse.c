@@ -11,22 +11,11 @@
 #include "lang/packet/tunnel.h"
 
 enum {
-	ETH_VLAN = 0x8100,
-	ETH_QINQ = 0x88a8,
-	ETH_OLD_QINQ = 0x9100,
-	ETH_VNTAG = 0x8926,
-	ETH_MPLS = 0x8847,
-	ETH_MPLS_MULTICAST = 0x8848,
-	ETH_PPPOE_SESSION = 0x8864,
-	PPP_IP4 = 0x0021,
-	PPP_IP6 = 0x0057,
-};
-
-enum {
 	IP6_HOP_BY_HOP = 0,
 	IP6_ROUTING = 43,
 	IP6_FRAGMENT = 44,
-	IP6_AUTH = 51,
+	IP_GRE = 47,
+	IP_AUTH = 51,
 	IP6_DESTINATION = 60,
 	IP6_MOBILITY = 135,
 };
@@ -42,13 +31,14 @@ struct walk {
 	u32 has;
 	size_t index;		/* of the frame, in its batch */
 	struct pfq_parsed *parsed;
+	const struct pfq_tunnel_ports *ports;
 };
 
 /* Each of these steps over one tag, unless it is cut short or what follows it is not known. */
 
 static __always_inline bool step(struct walk *w, size_t len, __be16 next)
 {
-	if (unlikely(!IS(next, PFQ_ETH_IP4)) && unlikely(!next))
+	if (unlikely(!PFQ_IS(next, PFQ_ETH_IP4)) && unlikely(!next))
 		return false;
 	w->offset += len;
 	w->type = next;
@@ -67,47 +57,59 @@ static __always_inline bool skip_vlan(struct walk *w)
 	return step(w, 4, pfq_raw16(pfq_at(&w->c, w->offset + 2)));
 }
 
-/* MPLS does not say what it carries, so the IP version has to. */
+/* Whether bytes 12 to 15 could follow the addresses of an Ethernet frame that is to be parsed. */
+static __always_inline bool may_be_ethernet(const u8 *bytes)
+{
+	return bytes[12] == PFQ_ETH_IP4 >> 8 || (u8)(bytes[12] - (PFQ_ETH_VLAN >> 8)) <= 0x10 ||
+	       pfq_raw16(bytes + 14) == cpu_to_be16(0xaaaa);
+}
+
+/* As pfq_look_through() does, but only if there is no doubt of what follows. */
 static __always_inline bool skip_label(struct walk *w)
 {
 	const u8 *label;
 
-	if (!pfq_pull(&w->c, w->offset, 5))
+	if (!pfq_pull(&w->c, w->offset, 4 + 16))
 		return false;
 	label = pfq_at(&w->c, w->offset);
 	if (!(label[2] & 1))
-		return step(w, 4, cpu_to_be16(ETH_MPLS));
+		return step(w, 4, cpu_to_be16(PFQ_ETH_MPLS));
+	if (unlikely(may_be_ethernet(label + 4)))
+		return false;
 	if (label[4] >> 4 == 4)
 		return step(w, 4, cpu_to_be16(PFQ_ETH_IP4));
 	return label[4] >> 4 == 6 && step(w, 4, cpu_to_be16(PFQ_ETH_IP6));
 }
 
-static __always_inline bool skip_pppoe(struct walk *w)
+static __always_inline bool parse_ethernet(struct walk *w, size_t offset)
 {
-	__be16 protocol;
-
-	if (!pfq_pull(&w->c, w->offset, 8))
+	if (!pfq_pull(&w->c, offset, 14))
 		return false;
-	protocol = pfq_raw16(pfq_at(&w->c, w->offset + 6));
-	if (IS(protocol, PPP_IP4))
-		return step(w, 8, cpu_to_be16(PFQ_ETH_IP4));
-	return IS(protocol, PPP_IP6) && step(w, 8, cpu_to_be16(PFQ_ETH_IP6));
-}
-
-static __always_inline bool skip_vntag(struct walk *w)
-{
-	return pfq_pull(&w->c, w->offset, 6) && step(w, 6, pfq_raw16(pfq_at(&w->c, w->offset + 4)));
+	w->h->link = offset;
+	w->offset = offset + 14;
+	w->type = pfq_raw16(pfq_at(&w->c, offset + 12));
+	return true;
 }
 
 static __always_inline bool skip_tag(struct walk *w)
 {
-	if (likely(IS(w->type, ETH_VLAN)) || IS(w->type, ETH_QINQ) || IS(w->type, ETH_OLD_QINQ))
+	struct pfq_payload next;
+
+	if (likely(PFQ_IS(w->type, PFQ_ETH_VLAN)) || PFQ_IS(w->type, PFQ_ETH_QINQ) ||
+	    PFQ_IS(w->type, PFQ_ETH_OLD_QINQ))
 		return skip_vlan(w);
-	if (likely(IS(w->type, ETH_MPLS)) || IS(w->type, ETH_MPLS_MULTICAST))
-		return skip_label(w);
-	if (IS(w->type, ETH_PPPOE_SESSION))
-		return skip_pppoe(w);
-	return IS(w->type, ETH_VNTAG) && skip_vntag(w);
+	if (likely(PFQ_IS(w->type, PFQ_ETH_MPLS)) && likely(skip_label(w)))
+		return true;
+	next = pfq_look_through(w->c.desc, pfq_payload_raw(w->offset, w->type));
+	w->c = pfq_cursor_of(w->c.desc);
+	if (!next.type)
+		return false;
+	/* The layer's addresses are those of its last Ethernet header. */
+	if (PFQ_IS(w->type, PFQ_ETH_BRIDGED))
+		w->h->link = w->offset;
+	w->offset = next.offset;
+	w->type = next.type;
+	return true;
 }
 
 /*
@@ -170,7 +172,7 @@ static inline bool is_extension(u8 proto)
 	if (likely(proto == PFQ_IP_UDP))
 		return false;
 	return proto == IP6_HOP_BY_HOP || proto == IP6_ROUTING || proto == IP6_FRAGMENT ||
-	       proto == IP6_AUTH || proto == IP6_DESTINATION || proto == IP6_MOBILITY;
+	       proto == IP_AUTH || proto == IP6_DESTINATION || proto == IP6_MOBILITY;
 }
 
 static __always_inline void parse_ip6_fragment(struct walk *w, const u8 *header)
@@ -208,7 +210,7 @@ static __always_inline enum reached parse_ip6(struct walk *w)
 		if (w->proto == IP6_FRAGMENT) {
 			parse_ip6_fragment(w, header);
 			w->offset += 8;
-		} else if (w->proto == IP6_AUTH) {
+		} else if (w->proto == IP_AUTH) {
 			w->offset += (header[1] + 2) * 4;
 		} else {
 			w->offset += (header[1] + 1) * 8;
@@ -224,8 +226,8 @@ static __always_inline enum reached parse_network(struct walk *w)
 {
 	unsigned int tags = 0;
 
-	while (unlikely(!IS(w->type, PFQ_ETH_IP4))) {
-		if (IS(w->type, PFQ_ETH_IP6))
+	while (unlikely(!PFQ_IS(w->type, PFQ_ETH_IP4))) {
+		if (PFQ_IS(w->type, PFQ_ETH_IP6))
 			return parse_ip6(w);
 		if (unlikely(tags++ == PFQ_MAX_TAGS) || unlikely(!skip_tag(w))) {
 			w->h->ethertype = be16_to_cpu(w->type);
@@ -242,6 +244,23 @@ static __always_inline bool parse_ports(struct walk *w)
 		return false;
 	__builtin_memcpy(w->h->ports, pfq_at(&w->c, w->offset), sizeof(w->h->ports));
 	return true;
+}
+
+/* Moves a layer past authentication headers, as far as they are whole, and looks for its ports. */
+static noinline __cold void parse_past_auth(struct pfq_desc *d, struct pfq_headers *h)
+{
+	unsigned int skipped = 0;
+	const u8 *header;
+
+	while (h->proto == IP_AUTH && skipped++ < PFQ_MAX_EXTENSIONS &&
+	       pfq_peek_transport(d, h, 0, 8, &header)) {
+		h->proto = header[0];
+		h->transport += (header[1] + 2UL) * 4;
+	}
+	if (pfq_proto_has_ports(h->proto) && pfq_peek_transport(d, h, 0, 4, &header)) {
+		__builtin_memcpy(h->ports, header, sizeof(h->ports));
+		h->has |= PFQ_HAS_PORTS;
+	}
 }
 
 /* Fills a layer from its tags on. Returns whether it may be a tunnel. */
@@ -267,17 +286,12 @@ static __always_inline bool parse_layer(struct walk *w)
 		return w->proto == PFQ_IP_UDP;
 	}
 	h->has = w->has | PFQ_HAS_ADDRS | PFQ_HAS_PROTO;
+	if (unlikely(w->proto == IP_AUTH) && reached == TRANSPORT) {
+		parse_past_auth(w->c.desc, h);
+		w->c = pfq_cursor_of(w->c.desc);
+		return (h->proto == PFQ_IP_UDP) == !!(h->has & PFQ_HAS_PORTS);
+	}
 	return reached == TRANSPORT && w->proto != PFQ_IP_UDP;
-}
-
-static __always_inline bool parse_ethernet(struct walk *w, size_t offset)
-{
-	if (!pfq_pull(&w->c, offset, 14))
-		return false;
-	w->h->link = offset;
-	w->offset = offset + 14;
-	w->type = pfq_raw16(pfq_at(&w->c, offset + 12));
-	return true;
 }
 
 void pfq_parse_outer(struct pfq_desc *d, unsigned int count, struct pfq_parsed *parsed)
@@ -303,20 +317,94 @@ void pfq_parse_outer(struct pfq_desc *d, unsigned int count, struct pfq_parsed *
 	parsed->may_be_tunnels = may_be_tunnels;
 }
 
+/* Destination unreachable, source quench, redirect, time exceeded and parameter problem. */
+static bool is_error(const struct pfq_headers *h, u8 type)
+{
+	if (h->ethertype == PFQ_ETH_IP6)
+		return type >= 1 && type <= 4;
+	return (type >= 3 && type <= 5) || type == 11 || type == 12;
+}
+
+bool pfq_parse_quoted(struct pfq_desc *d, const struct pfq_headers *h, struct pfq_headers *quoted)
+{
+	struct pfq_parsed unused = { .fragments = U64_MAX };	/* so that @d keeps its datagrams */
+	int icmp = pfq_icmp_of(d, h);
+	struct walk w = { .c = pfq_cursor_of(d), .h = quoted, .parsed = &unused };
+
+	if (icmp < 0 || !is_error(h, icmp >> 8))
+		return false;
+	w.offset = h->transport + 8;
+	w.end = h->end;
+	w.type = cpu_to_be16(h->ethertype);
+	parse_layer(&w);
+	return quoted->has & PFQ_HAS_ADDRS && w.offset <= h->end;
+}
+
+/* As RFC 7348 has it, with no bit of the reserved fields set. */
+static __always_inline bool is_plain_vxlan(struct pfq_cursor *c, size_t offset)
+{
+	return pfq_pull(c, offset, 8) && pfq_load32(pfq_at(c, offset)) == VXLAN_HAS_ID << 24 &&
+	       !pfq_at(c, offset)[7];
+}
+
+/* Whether the lengths in UDP's header and in GTP's agree. */
+static __always_inline bool gtp_fills_udp(struct pfq_cursor *c, size_t udp)
+{
+	return pfq_pull(c, udp, PFQ_UDP_HEADER + PFQ_GTP_HEADER) &&
+	       (u16)(pfq_load16(pfq_at(c, udp + 4)) - pfq_load16(pfq_at(c, udp + 10))) ==
+	       PFQ_UDP_HEADER + PFQ_GTP_HEADER;
+}
+
+/*
+ * For a packet whose transport header is there, with its ports if it is UDP. A header of the
+ * commonest tunnels that leaves little to chance is taken at once, and parse_inside() then looks
+ * at what it carries. Any other over UDP is entered only if its payload has been found sound.
+ */
+static __always_inline struct pfq_payload tunnel_payload(struct walk *w)
+{
+	const struct pfq_headers *h = w->h;
+	size_t offset = h->transport + PFQ_UDP_HEADER;
+	struct pfq_payload payload;
+
+	if (likely(h->proto == PFQ_IP_UDP)) {
+		__be16 port = h->ports[PFQ_DST];
+
+		if (unlikely(PFQ_IS(port, PORT_VXLAN)) && likely(is_plain_vxlan(&w->c, offset)))
+			return PFQ_PAYLOAD(offset + 8, PFQ_ETH_BRIDGED);
+		if (PFQ_IS(port, PFQ_GTP_USER_PORT) && likely(gtp_fills_udp(&w->c, h->transport)))
+			return pfq_in_gtp(&w->c, offset);
+		if (!w->ports->hints[be16_to_cpu(port) % 256] &&
+		    !w->ports->hints[pfq_port_of(h, PFQ_SRC) % 256])
+			return PFQ_NOTHING;
+		if (PFQ_IS(port, PORT_VXLAN_LINUX) && is_plain_vxlan(&w->c, offset))
+			return PFQ_PAYLOAD(offset + 8, PFQ_ETH_BRIDGED);
+		payload = PFQ_IS(port, PORT_GENEVE) ? pfq_in_geneve(&w->c, offset) : PFQ_NOTHING;
+		if (payload.type)
+			return payload;
+		payload = pfq_udp_payload(w->c.desc, h, w->ports, NULL);
+	} else if (h->proto == IP_GRE) {
+		return pfq_in_gre(&w->c, h->transport);
+	} else {
+		payload = pfq_ip_payload(w->c.desc, h);
+	}
+	w->c = pfq_cursor_of(w->c.desc);
+	return payload;
+}
+
 /*
  * Moves the walk to the start of the next layer, if the present one is a tunnel. A packet with no
  * Ethernet header of its own shares that of the packet round it.
  */
 static bool enter_tunnel(struct walk *w)
 {
-	struct payload payload = tunnel_payload(&w->c, w->h);
+	struct pfq_payload payload = tunnel_payload(w);
 	struct pfq_headers *outer = w->h;
 
 	if (!payload.type || unlikely(payload.offset >= w->end))
 		return false;
 	w->h++;
 	w->has = PFQ_HAS_LINK;
-	if (!IS(payload.type, PFQ_ETH_BRIDGED)) {
+	if (!PFQ_IS(payload.type, PFQ_ETH_BRIDGED)) {
 		w->h->link = outer->link;
 		w->offset = payload.offset;
 		w->type = payload.type;
@@ -327,10 +415,16 @@ static bool enter_tunnel(struct walk *w)
 	return true;
 }
 
+/* A layer with no IP needs an Ethernet header of its own, which over UDP must look like one. */
+static noinline __cold bool is_frame(struct pfq_desc *d, const struct pfq_headers *h)
+{
+	return h->link != h[-1].link && (h[-1].proto != PFQ_IP_UDP || pfq_grade_ethernet(d, h->link));
+}
+
 /* Returns the innermost layer, or NULL if that is the outer one. */
 static const struct pfq_headers *parse_inside(struct walk *w)
 {
-	const struct pfq_desc *d = w->c.desc;
+	struct pfq_desc *d = w->c.desc;
 
 	while (likely(enter_tunnel(w))) {
 		if (unlikely(parse_layer(w))) {
@@ -338,8 +432,7 @@ static const struct pfq_headers *parse_inside(struct walk *w)
 				return w->h;
 			continue;
 		}
-		/* Without an Ethernet header of its own, a layer needs addresses. */
-		if (likely(w->h->has & PFQ_HAS_ADDRS) || w->h->link != w->h[-1].link)
+		if (likely(w->h->has & PFQ_HAS_ADDRS) || is_frame(d, w->h))
 			return w->h;
 		w->h--;
 		break;
@@ -347,7 +440,8 @@ static const struct pfq_headers *parse_inside(struct walk *w)
 	return w->h == d->layers ? NULL : w->h;
 }
 
-void pfq_parse_tunnels(struct pfq_desc *descs, struct pfq_parsed *parsed)
+void pfq_parse_tunnels(struct pfq_desc *descs, struct pfq_parsed *parsed,
+		       const struct pfq_tunnel_ports *ports)
 {
 	size_t i;
 
@@ -356,7 +450,7 @@ void pfq_parse_tunnels(struct pfq_desc *descs, struct pfq_parsed *parsed)
 		struct pfq_desc *d = &descs[i];
 		struct walk w = {
 			.c = pfq_cursor_of(d), .h = d->layers, .end = d->layers->end,
-			.index = i, .parsed = parsed,
+			.index = i, .parsed = parsed, .ports = ports,
 		};
 
 		d->innermost = parse_inside(&w);

@@ -560,6 +560,7 @@ struct pfq_group_stats {
 	__aligned_u64 abandoned;	/* still unread when a socket closed */
 	__u32 workers;			/* members that take a share */
 	__u32 observers;
+	__aligned_u64 fallbacks;	/* steered by an address or MAC pair, for want of more */
 };
 
 #define PFQ_IOC_TYPE			0xD7

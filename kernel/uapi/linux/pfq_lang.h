@@ -24,6 +24,7 @@
 #define PFQ_MAX_MAPS		32
 #define PFQ_MAX_DEDUPS		8	/* each reads the whole packet */
 #define PFQ_MAX_MAP_MEMORY	(2ULL << 30)	/* of all of one program's */
+#define PFQ_MAX_TUNNEL_PORTS	256	/* that one program names */
 #define PFQ_MAX_BPF_INSNS	32768	/* over all uses of `matches` */
 
 #define PFQ_EXIT_PASS		0xfffe
@@ -55,6 +56,7 @@ struct pfq_insn {
  *   NETWORKS		struct pfq_ranges
  *   ADDRESSES		a Bloom filter's bits, lowest first in each byte
  *   VIDS		a bit for each VLAN id, likewise
+ *   PORTS		__u16s
  *   IMPORT		struct pfq_import
  *   DEVICE		struct pfq_destination
  *   DEVICES		__u32s: a bit for each one's index, then the offset of each DEVICE

@@ -73,6 +73,22 @@ static void convert_vids(struct pfq_data *data, const struct pfq_node *list)
 	}
 }
 
+static void convert_ports(struct pfq_data *data, const struct pfq_node *list)
+{
+	data->tunnel_ports += list->nr_args;
+	if (data->tunnel_ports > PFQ_MAX_TUNNEL_PORTS)
+		pfq_reject(data->compiler, list->token,
+			   "the program names more than the limit of %d ports of tunnels",
+			   PFQ_MAX_TUNNEL_PORTS);
+
+	uint16_t *ports = pfq_data_new(data, list, list->nr_args * sizeof(*ports));
+
+	for (uint32_t i = 0; i < list->nr_args; i++) {
+		pfq_node_expect(data->compiler, list->args[i], PFQ_T_PORT);
+		ports[i] = (uint16_t)list->args[i]->number;
+	}
+}
+
 uint32_t pfq_data_add(struct pfq_data *data, const struct pfq_node *call, uint32_t position,
 		      enum pfq_type type)
 {
@@ -111,6 +127,9 @@ uint32_t pfq_data_add(struct pfq_data *data, const struct pfq_node *call, uint32
 		break;
 	case PFQ_T_VIDS:
 		convert_vids(data, value);
+		break;
+	case PFQ_T_PORTS:
+		convert_ports(data, value);
 		break;
 	default:
 		convert_text(data, value);

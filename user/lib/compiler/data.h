@@ -11,7 +11,7 @@ struct pfq_data {
 	uint32_t count;
 	uint32_t len;
 	uint32_t elements; /* of all lists, at each use */
-	uint32_t expression_bytes, bpf_insns;
+	uint32_t expression_bytes, bpf_insns, tunnel_ports;
 	struct {
 		const struct pfq_builtin *function;
 		uint32_t offset;
