@@ -253,4 +253,45 @@ TEST(Examples, TheFirewallLetsInServicesAndReplies)
 		    ElementsAre(allowed, allowed, allowed, refused, allowed, refused));
 }
 
+TEST(LangCommand, ExplainShowsTheLayersTheFunctionsAndTheSocket)
+{
+	const Layer datagram = udp(7, 53, payload(200));
+	const std::string file =
+		write_capture("explained.pcap",
+			      { ether(vlan(5, ip("10.0.0.1", "10.0.0.2",
+						 gtp(1, ip("fd00::1", "fd00::2", tcp(1024, 80)))))),
+				ether(fragments("10.0.0.1", "10.0.0.2", datagram, 1, 128)[1]),
+				packet("10.0.0.9", "10.0.0.1",
+				       icmp_error(ip("10.0.0.1", "10.0.0.2", datagram), 3, 28)),
+				ether(arp()) });
+	const std::string command =
+		"pfq lang run --sockets 8 'when is_arp drop >-> inner steer_flow' " + file;
+	const std::string socket = sh(command + " --trace | awk 'NR == 1 { printf $2 }'");
+
+	EXPECT_THAT(
+		sh(command + " --explain 1"),
+		testing::MatchesRegex(
+			"Packet 1 has 120 bytes.\n\n"
+			"Layer 0, by offset:\n"
+			"      0  Ethernet from 2:0:0:0:0:a to 2:0:0:0:0:b\n"
+			"     14  VLAN\n"
+			"     18  IPv4 from 10.0.0.1 port 2152 to 10.0.0.2 port 2152, UDP\n"
+			"     46  GTP-U\n\n"
+			"Layer 1, by offset:\n"
+			"     54  IPv6 from fd00::1 port 1024 to fd00::2 port 80, TCP\n\n"
+			"Functions, in the order that it met them:\n"
+			"  is_arp: false\n  inner\n  steer_flow\n  back to the layer before\n\n"
+			"It is steered by the hash 0x[0-9a-f]+ in class 0, and goes to socket " +
+			socket + ".\n"));
+	EXPECT_THAT(sh(command + " --explain 2"),
+		    HasSubstr("The first fragment of its datagram has not been seen.\nIt lacks"));
+	EXPECT_THAT(sh(command + " --explain 3"),
+		    HasSubstr("goes by:\n     42  IPv4 from 10.0.0.1 port 7 to 10.0.0.2 port 53"));
+	EXPECT_THAT(sh(command + " --explain 4"), HasSubstr("The program drops it."));
+	EXPECT_THAT(run(command + " --explain 5").err, HasSubstr("the input has 4"));
+	EXPECT_EQ(run(command + " --explain 1 --trace").status, 2);
+	EXPECT_THAT(sh("pfq lang run steer_flow " + file),
+		    HasSubstr("\n2 fell back to an address or MAC pair: 1 ARP, 1 UDP\n"));
+}
+
 } // namespace

@@ -169,4 +169,28 @@ TEST_F(Status, TopShowsRatesFillAndLossesInTmuxAndScrollsAndQuits)
 	sh(tmux + "kill-server; umount --lazy /dev/pts");
 }
 
+using Spread = Veth;
+
+TEST_F(Spread, StatusAndDoctorNameWhatFellBack)
+{
+	const std::vector<Member> members =
+		members_of({ .sources = { "near" }, .program = "inner steer_flow" }, 4, {});
+	const Wire wire("far");
+
+	wire.send(many_flows(1200));
+	members[0].await_seen(1200);
+	EXPECT_THAT(run("pfq doctor near").out, HasSubstr("no worker has much more"));
+
+	wire.send(std::vector(900, ether(ip("::1", "::2", { .bytes = payload(50), .proto = 50 }))));
+	wire.send(ether(arp()));
+	members[0].await_seen(2101);
+
+	const std::string causes = "901 fell back to an address or MAC pair: 900 ESP, 1 ARP";
+
+	EXPECT_THAT(sh("pfq status"), HasSubstr(causes));
+	EXPECT_THAT(run("pfq doctor near").out, HasSubstr(causes));
+	EXPECT_EQ(json::parse(sh("pfq status --json")).at_pointer("/groups/0/fallback_causes/0"),
+		  json::parse(R"({"protocol": 50, "name": "ESP", "packets": 900})"));
+}
+
 } // namespace

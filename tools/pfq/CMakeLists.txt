@@ -18,7 +18,7 @@ target_link_libraries(pfq-checks PUBLIC pfq-internal PRIVATE PkgConfig::netlink)
 
 file(GLOB commands CONFIGURE_DEPENDS cmd/*/*.cpp)
 list(FILTER commands EXCLUDE REGEX "/(checks|rewrite|synthetic)[.]cpp$")
-add_executable(pfq-command main.cpp ${commands} host/process.cpp model/capture_report.cpp model/map_report.cpp model/paths.cpp
+add_executable(pfq-command main.cpp ${commands} host/process.cpp model/capture_report.cpp model/fallbacks.cpp model/map_report.cpp model/paths.cpp
 	model/snapshot.cpp util/command.cpp util/json_table.cpp util/lang_json.cpp util/meter.cpp util/ticker.cpp)
 target_link_libraries(pfq-command PRIVATE pfq-checks pfq-irq pfq-offline pfq-pcap-file pfq-proc-table pfq-traffic
 	Boost::json Boost::program_options PkgConfig::curses PkgConfig::systemd PkgConfig::toml Threads::Threads)

@@ -6,6 +6,7 @@
 #include "host/machine.hpp"
 #include "host/nic.hpp"
 #include "host/proc_table.hpp"
+#include "model/fallbacks.hpp"
 #include "model/map_report.hpp"
 #include "model/paths.hpp"
 #include "util/text.hpp"
@@ -59,7 +60,8 @@ json::object group_from(const Row &row)
 		group[flag] = number(row, flag) != 0;
 	copy_numbers(group, row,
 		     { "seen", "dropped", "unclaimed", "steered", "to_host", "stray_fragments",
-		       "forwarded", "forward_failed", "queue_full", "abandoned" });
+		       "forwarded", "forward_failed", "queue_full", "abandoned", "fallbacks" });
+	group["fallback_causes"] = json::array();
 	group["program"] = nullptr;
 	group["counters"] = json::object();
 	group["maps"] = json::array();
@@ -162,6 +164,9 @@ json::object take_snapshot()
 		devices.emplace_back(device_from(row));
 	for (const Row &row : proc_table("groups"))
 		groups[number(row, "group")] = group_from(row);
+	for (const auto &[id, counts] : read_fallbacks())
+		if (groups.contains(id))
+			groups[id]["fallback_causes"] = fallbacks_to_json(counts);
 	for (const Row &row : proc_table("sockets"))
 		sockets[number(row, "socket")] = socket_from(row);
 	for (const Row &row : proc_table("sources"))

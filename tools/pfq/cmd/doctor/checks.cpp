@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "util/text.hpp"
 
@@ -351,6 +352,34 @@ Finding check_steering(const Facts &facts, const Wishes &)
 			    " workers and a symmetric key, but keeps a tunnel on one worker" });
 }
 
+// Fallbacks are named only if there are enough to make up half of the busiest worker's excess.
+Finding check_spread(const Facts &facts, const Wishes &)
+{
+	constexpr double uneven = 1.25;
+	constexpr std::uint64_t enough_to_judge = 1000;
+
+	for (const Facts::Group &group : facts.groups) {
+		if (group.steered < enough_to_judge || group.busiest < uneven)
+			continue;
+
+		const double excess =
+			(group.busiest - 1) * static_cast<double>(group.steered) / group.workers;
+		const std::string text = "a worker of group " + to_string(group.id) + " gets " +
+					 to_string(std::lround(100 * group.busiest)) +
+					 "% of its share";
+
+		if (2 * static_cast<double>(group.fallbacks) < excess)
+			return { note, text + ", as a few large flows or a tunnel that the "
+					      "program does not enter would cause" };
+		return { note,
+			 text + "; of the group's " + to_string(group.steered) + " packets, " +
+				 group.fallback_text,
+			 { { "# 'pfq lang run --explain N' on a capture shows where the parser "
+			     "stops" } } };
+	}
+	return { ok, "no worker has much more than its share" };
+}
+
 Finding check_rps(const Facts &facts, const Wishes &)
 {
 	if (facts.rps_files.empty() || facts.path != "tap")
@@ -547,6 +576,7 @@ std::span<const Check> checks()
 		Check{ "queues", each_port, check_queues },
 		Check{ "rss", each_port, check_rss },
 		Check{ "steering", each_port, check_steering },
+		Check{ "spread", device, check_spread },
 		Check{ "rps", each_port, check_rps },
 		Check{ "ring", each_port, check_ring },
 		Check{ "pause", each_port, check_pause },

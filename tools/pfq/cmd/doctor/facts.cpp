@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "host/proc_table.hpp"
+#include "model/fallbacks.hpp"
 #include "model/snapshot.hpp"
 #include "util/text.hpp"
 
@@ -84,15 +85,41 @@ void add_cpus(Facts &facts, const fs::path &folder)
 	facts.irqbalance = is_running("irqbalance");
 }
 
-Facts::Group group_from(const json::value &group)
+std::uint64_t offered_to(const json::value &member, const json::array &sockets)
 {
-	const auto workers = std::ranges::count_if(
-		group.at("members").as_array(), [](const json::value &member) {
-			return !member.at("index").is_null() && !member.at("observer").as_bool();
-		});
+	for (const json::value &socket : sockets)
+		if (number_at(socket, "id") == number_at(member, "socket"))
+			return number_at(socket, "offered");
+	return 0;
+}
 
-	return { number_at(group, "id"), static_cast<unsigned>(workers),
-		 plain(group.at("program")).find("steer_rx_queue") != std::string::npos };
+Facts::Group group_from(const json::value &group, const json::array &sockets)
+{
+	Facts::Group facts{ .id = number_at(group, "id"),
+			    .workers = 0,
+			    .steers_by_queue = plain(group.at("program")).find("steer_rx_queue") !=
+					       std::string::npos,
+			    .steered = number_at(group, "steered"),
+			    .fallbacks = number_at(group, "fallbacks") };
+	double offered = 0, weights = 0, most_by_weight = 0;
+
+	for (const json::value &member : group.at("members").as_array()) {
+		if (member.at("index").is_null() || member.at("observer").as_bool())
+			continue;
+
+		const auto own = static_cast<double>(offered_to(member, sockets));
+		const double weight = std::max(1.0, member.at("weight").to_number<double>());
+
+		facts.workers++;
+		offered += own;
+		weights += weight;
+		most_by_weight = std::max(most_by_weight, own / weight);
+	}
+	if (offered > 0)
+		facts.busiest = most_by_weight * weights / offered;
+	facts.fallback_text =
+		describe_fallbacks(facts.fallbacks, group.at("fallback_causes").as_array());
+	return facts;
 }
 
 // The groups on a bond capture from each of its ports.
@@ -118,7 +145,7 @@ void add_readers(Facts &facts, const json::object &snapshot)
 	for (const json::value &group : snapshot.at("groups").as_array()) {
 		if (std::ranges::none_of(group.at("sources").as_array(), covers))
 			continue;
-		facts.groups.push_back(group_from(group));
+		facts.groups.push_back(group_from(group, snapshot.at("sockets").as_array()));
 		for (const json::value &member : group.at("members").as_array())
 			members.insert(number_at(member, "socket"));
 	}

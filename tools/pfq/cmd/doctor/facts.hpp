@@ -15,6 +15,9 @@ struct Facts {
 		std::uint64_t id;
 		unsigned workers;
 		bool steers_by_queue; // as far as the caller may read its program
+		std::uint64_t steered = 0, fallbacks = 0;
+		std::string fallback_text{}; // with their causes
+		double busiest = 1; // the most that a worker was offered, over its due by weight
 	};
 
 	std::string module_version, module_error; // one of the two is empty

@@ -6,7 +6,9 @@
 #include <unordered_set>
 
 #include "cmd/commands.hpp"
+#include "cmd/lang/explain.hpp"
 #include "engine/offline_group.hpp"
+#include "model/fallbacks.hpp"
 #include "model/map_report.hpp"
 #include "util/pcap_file.hpp"
 
@@ -36,12 +38,25 @@ std::filesystem::path split_name(std::string pattern, unsigned socket)
 				     (path.has_extension() ? path.extension().string() : ".pcap"));
 }
 
+boost::json::array causes_in(const pfq_local &local)
+{
+	FallbackCounts counts;
+
+	for (const std::uint64_t word : local.fallbacks.causes)
+		if (word != 0)
+			counts[pfq_fallback_cause(word)] = word >> PFQ_FALLBACK_SHIFT;
+	return fallbacks_to_json(counts);
+}
+
 class Run {
 public:
 	Run(const Options &options, const PcapReader &reader);
 
 	void take(const FileFrame &frame);
 	void finish();
+
+	// Runs on the frames before that one, and explains it.
+	void explain(PcapReader &reader, std::uint64_t number);
 
 private:
 	void open_outputs(const std::string &pattern, const PcapReader &reader);
@@ -198,6 +213,8 @@ void Run::print_summary() const
 			  << group_.program().destinations[i]->device << '\n';
 	if (local.stray_fragments != 0)
 		std::cout << local.stray_fragments << " fragments came without their first\n";
+	if (local.fallbacks.total != 0)
+		std::cout << describe_fallbacks(local.fallbacks.total, causes_in(local)) << '\n';
 	for (unsigned i = 0; i < PFQ_COUNTERS; i++)
 		if (local.counters[i] != 0)
 			std::cout << "counter " << i << " = "
@@ -234,6 +251,26 @@ void Run::finish()
 	print_state();
 }
 
+void Run::explain(PcapReader &reader, std::uint64_t number)
+{
+	for (std::uint64_t read = 0; read < number; read++) {
+		const auto frame = reader.next();
+
+		if (!frame)
+			throw std::runtime_error("there is no packet " + std::to_string(number) +
+						 ", since the input has " + std::to_string(read));
+		if (read + 1 < number) {
+			take(*frame);
+			continue;
+		}
+		run_batch();
+		group_.set_time(frame->time_ns);
+		std::cout << "Packet " << number << " has " << frame->wire_size << " bytes.\n";
+		explain_frame(group_, pfq_flat_frame(frame->bytes.data(), frame->bytes.size(),
+						     frame->wire_size));
+	}
+}
+
 po::options_description described()
 {
 	po::options_description options("Options", 100);
@@ -245,6 +282,7 @@ po::options_description described()
 		("key", takes("N"), "of the steering hash (default 1)")
 		("largest", takes("N"), "list each map's N largest entries at the end")
 		("trace", "print only a line for each packet: its number, its sockets, and 'kernel' or '-'")
+		("explain", takes("N"), "print only how packet N was parsed, which functions it met and where it went")
 		("write,w", takes("NAME"), "split the packets by socket: out.pcap gives out-0.pcap and so on");
 	// clang-format on
 	return options;
@@ -263,11 +301,18 @@ int lang_run_command(const Arguments &arguments)
 	if (!options)
 		return 0;
 
+	if (options->has("explain") && (options->has("trace") || options->has("write")))
+		throw UsageError("--explain is for one packet, and does not go with --trace or -w");
+
 	PcapReader reader(options->list("FILE"));
 	Run run(*options, reader);
 
 	pfq_flat_frame_logger = [](const char *line) { std::cerr << line << '\n'; };
 
+	if (options->has("explain")) {
+		run.explain(reader, options->number("explain", 1, UINT64_MAX, 1));
+		return 0;
+	}
 	// A file that is cut short is an error, but what it did hold is still reported.
 	try {
 		while (const auto frame = reader.next())

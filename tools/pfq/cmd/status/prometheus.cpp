@@ -46,6 +46,7 @@ std::vector<Subject> subjects()
 			{ "to_host_total", "Packets that the program gave to the host.", { { "to_host" } } },
 			{ "forwarded_total", "Copies that the program sent on devices.", { { "forwarded" } } },
 			{ "stray_fragments_total", "Fragments whose first was not seen.", { { "stray_fragments" } } },
+			{ "fallbacks_total", "Packets that steering placed by an address or MAC pair, for want of more.", { { "fallbacks" } } },
 			{ "drops_total", "Packets that no member read, and copies that were not sent.",
 			  { { "dropped", "program" }, { "unclaimed", "unclaimed" }, { "forward_failed", "forward_failed" },
 			    { "queue_full", "queue_full" }, { "abandoned", "abandoned" } } },

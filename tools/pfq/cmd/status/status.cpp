@@ -7,6 +7,7 @@
 #include "cmd/commands.hpp"
 #include "cmd/status/prometheus.hpp"
 #include "host/machine.hpp"
+#include "model/fallbacks.hpp"
 #include "model/map_report.hpp"
 #include "model/paths.hpp"
 #include "util/text.hpp"
@@ -63,6 +64,9 @@ void print_group(const json::value &group)
 	print_field("also", at("to_host") + " given to the host, " + at("forwarded") +
 				    " forwarded, " + at("forward_failed") + " not forwarded, " +
 				    at("stray_fragments") + " stray fragments");
+	if (number_at(group, "fallbacks") != 0)
+		print_field("steering", describe_fallbacks(number_at(group, "fallbacks"),
+							   group.at("fallback_causes").as_array()));
 	if (!counters.empty())
 		print_field("counters", boost::join(counters, ", "));
 	for (json::value &member : members)
