@@ -5,6 +5,8 @@
 #include <linux/sched/mm.h>
 #include <linux/vmalloc.h>
 
+#include "base/ring.h"
+
 /*
  * Writing to a file's pages behind its file system's back would corrupt it. A pin holds
  * all of a transparent huge page, so all of it is charged; hugetlb has a pool of its own.
@@ -29,6 +31,39 @@ static int inspect_pages(struct pfq_queue *queue, const struct file *payer, long
 			held += folio_size(folio);
 	}
 	return pfq_charge(&queue->charge, payer, max(held, queue->size), err);
+}
+
+static bool is_contiguous(struct page *const *pages, long count)
+{
+	long i;
+
+	for (i = 1; i < count; i++)
+		if (page_to_pfn(pages[i]) != page_to_pfn(pages[0]) + i)
+			return false;
+	return true;
+}
+
+/*
+ * vmap() makes only small pages, and a module has no other way to map pages that it was given.
+ * But the direct map has each huge page already. Without memory for the list, writes are slower.
+ */
+static u8 **list_huge_pages(const struct pfq_queue *queue)
+{
+	const long each = PFQ_HUGE_PAGE / PAGE_SIZE, nr_pages = queue->size >> PAGE_SHIFT;
+	u8 **list;
+	long i;
+
+	if (queue->page_size < PFQ_HUGE_PAGE)
+		return NULL;
+	list = kmalloc_array(DIV_ROUND_UP(nr_pages, each), sizeof(*list), GFP_KERNEL_ACCOUNT);
+	for (i = 0; list && i < nr_pages; i += each) {
+		/* A process can map the parts of a huge page in any order. */
+		if (is_contiguous(queue->pages + i, min(each, nr_pages - i)))
+			list[i / each] = page_address(queue->pages[i]);
+		else
+			list[i / each] = queue->memory + i * PAGE_SIZE;
+	}
+	return list;
 }
 
 static int map_pages(struct pfq_queue *queue, const struct file *payer, u64 address,
@@ -94,6 +129,7 @@ struct pfq_queue *pfq_queue_pin(const struct file *file, u64 address, u64 size,
 	if (ret)
 		goto err_uncharge;
 
+	queue->huge_pages = list_huge_pages(queue);
 	queue->mm = current->mm;
 	mmgrab(queue->mm);
 	atomic64_add(size >> PAGE_SHIFT, &queue->mm->pinned_vm);
@@ -110,6 +146,7 @@ void pfq_queue_unpin(struct pfq_queue *queue)
 {
 	atomic64_sub(queue->size >> PAGE_SHIFT, &queue->mm->pinned_vm);
 	mmdrop(queue->mm);
+	kfree(queue->huge_pages);
 	vunmap(queue->memory);
 	unpin_user_pages_dirty_lock(queue->pages, queue->size >> PAGE_SHIFT, true);
 	kvfree(queue->pages);

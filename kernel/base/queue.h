@@ -9,6 +9,7 @@ struct pfq_queue {
 	void *memory;
 	u64 size;
 	u64 page_size;		/* of the smallest page under it */
+	u8 **huge_pages;	/* as in struct pfq_ring */
 	struct page **pages;
 	struct mm_struct *mm;
 	struct pfq_charge charge;

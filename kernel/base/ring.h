@@ -11,10 +11,13 @@
 
 #include "compat/freestanding.h"
 
+#define PFQ_HUGE_PAGE	(2UL << 20)
+
 struct pfq_ring {
 	struct pfq_rx_control *control;
 	u8 *halves;
 	u64 half_size;
+	u8 *const *huge_pages;	/* another address for each PFQ_HUGE_PAGE of it, or NULL */
 };
 
 struct pfq_claim {
@@ -30,12 +33,23 @@ static inline void pfq_ring_init(struct pfq_ring *ring, void *memory, u64 size)
 	ring->control = (struct pfq_rx_control *)memory;
 	ring->halves = (u8 *)memory + PFQ_RX_DATA;
 	ring->half_size = (size - PFQ_RX_DATA) / 2;
+	ring->huge_pages = NULL;
 	memset(ring->control, 0, sizeof(*ring->control));
 }
 
 static inline u64 pfq_ring_fill(const struct pfq_ring *ring)
 {
 	return READ_ONCE(ring->control->head) & PFQ_RX_FILL_MASK;
+}
+
+/* The same bytes at an address that costs fewer TLB misses, unless they span two huge pages. */
+static inline u8 *pfq_ring_in_huge_page(const struct pfq_ring *ring, u8 *start, u64 size)
+{
+	u64 offset = start - (u8 *)ring->control, within = offset % PFQ_HUGE_PAGE;
+
+	if (within + size > PFQ_HUGE_PAGE)
+		return start;
+	return ring->huge_pages[offset / PFQ_HUGE_PAGE] + within;
 }
 
 /* If this succeeds, pfq_ring_commit() must follow, even with nothing written. */
@@ -61,6 +75,8 @@ static inline bool pfq_ring_claim(const struct pfq_ring *ring, u64 size, struct 
 	if (likely(claim->offset + size <= ring->half_size)) {
 		claim->room = size;
 		claim->start += claim->offset;
+		if (ring->huge_pages)
+			claim->start = pfq_ring_in_huge_page(ring, claim->start, size);
 	} else {
 		claim->room = ring->half_size - min(claim->offset, ring->half_size);
 		claim->start += ring->half_size - claim->room;

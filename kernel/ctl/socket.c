@@ -121,6 +121,7 @@ static int start_receiving(struct pfq_socket *socket, struct pfq_queue *queue,
 		return ret;
 	socket->queue = queue;
 	pfq_ring_init(&socket->rx.ring, queue->memory, queue->size);
+	socket->rx.ring.huge_pages = queue->huge_pages;
 	socket->rx.snaplen = min_t(u64, min(setup->snaplen ?: MAX_SNAPLEN, MAX_SNAPLEN), most);
 	socket->rx.timestamps = setup->timestamps ?: PFQ_TIME_BATCH;
 	socket->immediate = setup->flags & PFQ_RX_IMMEDIATE;
