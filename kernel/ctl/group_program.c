@@ -47,16 +47,45 @@ static u32 maps_not_needed(const struct pfq_socket *socket, s32 id, bool joining
 	return mask;
 }
 
+/* The NUMA nodes of a joiner's sources, and of the devices that the group has. */
+static void find_nodes(nodemask_t *nodes, const struct pfq_socket *socket, s32 id,
+		       const struct pfq_source *sources, u32 nr_sources)
+{
+	const struct pfq_group_link *link;
+	const struct pfq_group *group;
+	struct net_device *dev;
+	u32 i;
+
+	mutex_lock(&pfq_config_mutex);
+	rcu_read_lock();
+	for (i = 0; i < nr_sources; i++) {
+		/* The names have not been checked yet. */
+		if (!memchr(sources[i].device, 0, sizeof(sources[i].device)))
+			continue;
+		dev = dev_get_by_name_rcu(socket->net, sources[i].device);
+		if (dev)
+			pfq_maps_add_device(nodes, dev);
+	}
+	group = pfq_group_find(socket->net, id);
+	if (group)
+		list_for_each_entry(link, &group->links, group_node)
+			pfq_maps_add_device(nodes, link->capdev->dev);
+	rcu_read_unlock();
+	mutex_unlock(&pfq_config_mutex);
+}
+
 /*
  * If the group changes between the guess and the lock, a second round makes every map. The
  * turn keeps workers that start together from all making the same maps.
  */
 int pfq_group_with_program(struct pfq_socket *socket, s32 id, bool joining,
+			   const struct pfq_source *sources, u32 nr_sources,
 			   struct pfq_program *program,
 			   int (*change)(struct pfq_socket *, void *, struct pfq_error *),
 			   void *context, struct pfq_error *err)
 {
 	bool has_maps = program && program->verified.nr_maps;
+	nodemask_t nodes = NODE_MASK_NONE;
 	struct pfq_charge turn = {};
 	u32 except;
 	int ret;
@@ -65,8 +94,11 @@ int pfq_group_with_program(struct pfq_socket *socket, s32 id, bool joining,
 	if (ret)
 		return ret;
 	except = has_maps ? maps_not_needed(socket, id, joining, program) : 0;
+	if (has_maps)
+		find_nodes(&nodes, socket, id, sources, nr_sources);
 	do {
-		ret = has_maps ? pfq_maps_make(&program->verified, except, socket->file, err) : 0;
+		ret = has_maps ?
+			pfq_maps_make(&program->verified, except, &nodes, socket->file, err) : 0;
 		if (ret)
 			break;
 		pfq_config_lock();

@@ -7,8 +7,10 @@
 /*
  * Makes the maps that the program will need in group @id, and then calls @change under the
  * configuration lock. It does both again if that returns -ERESTART. @program may be NULL.
+ * The maps go near the cards of the group and of @sources, which it is about to get.
  */
 int pfq_group_with_program(struct pfq_socket *socket, s32 id, bool joining,
+			   const struct pfq_source *sources, u32 nr_sources,
 			   struct pfq_program *program,
 			   int (*change)(struct pfq_socket *, void *, struct pfq_error *),
 			   void *context, struct pfq_error *err);

@@ -212,7 +212,8 @@ static int set_program(struct pfq_socket *socket, const union request *r, struct
 
 	if (IS_ERR(program))
 		return PTR_ERR(program);
-	ret = pfq_group_with_program(socket, swap.group, false, program, swap_locked, &swap, err);
+	ret = pfq_group_with_program(socket, swap.group, false, NULL, 0, program, swap_locked,
+				     &swap, err);
 	if (ret)
 		pfq_program_free(program);
 	return ret;

@@ -253,7 +253,8 @@ int pfq_join(struct pfq_socket *socket, const struct pfq_req_join *request, stru
 	struct parts parts = { request };
 	int ret = check_request(request, err) ?: load_parts(&parts, socket, request, err);
 
-	ret = ret ?: pfq_group_with_program(socket, request->group, true,
+	ret = ret ?: pfq_group_with_program(socket, request->group, true, parts.sources,
+					    request->nr_sources,
 					    may_create(request) ? parts.program : NULL, join_locked,
 					    &parts, err);
 	pfq_filter_free(parts.filter);

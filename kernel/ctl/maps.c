@@ -28,10 +28,27 @@ static struct owned_map *owner_of(struct pfq_map *map)
 	return container_of(map, struct owned_map, map);
 }
 
-static struct pfq_map *create(const struct pfq_map_spec *spec, const struct file *payer,
+static int add_node(struct net_device *dev, struct netdev_nested_priv *walk)
+{
+	int node = dev_to_node(&dev->dev);
+
+	if (node != NUMA_NO_NODE)
+		node_set(node, *(nodemask_t *)walk->data);
+	return 0;
+}
+
+void pfq_maps_add_device(nodemask_t *nodes, struct net_device *dev)
+{
+	struct netdev_nested_priv walk = { .data = nodes };
+
+	add_node(dev, &walk);
+	netdev_walk_all_lower_dev_rcu(dev, add_node, &walk);
+}
+
+static struct pfq_map *create(const struct pfq_map_spec *spec, int node, const struct file *payer,
 			      struct pfq_error *err)
 {
-	struct owned_map *owned = kzalloc(sizeof(*owned), GFP_KERNEL_ACCOUNT);
+	struct owned_map *owned = kzalloc_node(sizeof(*owned), GFP_KERNEL_ACCOUNT, node);
 	u64 size = pfq_map_size(spec);
 	u64 __percpu *evicted;
 	void *memory;
@@ -49,7 +66,9 @@ static struct pfq_map *create(const struct pfq_map_spec *spec, const struct file
 
 	/* A map that is too large must fail, and not have other processes killed. */
 	if (size / PAGE_SIZE < si_mem_available())
-		memory = kvzalloc(size, GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+		memory = kvzalloc_node(size,
+				       GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN,
+				       node);
 	else
 		memory = NULL;
 	if (!memory) {
@@ -128,16 +147,17 @@ u32 pfq_maps_inherited(const struct pfq_verified *program, const struct pfq_veri
 	return mask;
 }
 
-int pfq_maps_make(struct pfq_verified *program, u32 except, const struct file *payer,
-		  struct pfq_error *err)
+int pfq_maps_make(struct pfq_verified *program, u32 except, const nodemask_t *nodes,
+		  const struct file *payer, struct pfq_error *err)
 {
+	int node = nodes_weight(*nodes) == 1 ? first_node(*nodes) : NUMA_NO_NODE;
 	unsigned int i;
 
 	for (i = 0; i < program->nr_maps; i++) {
 		struct pfq_map *map = program->maps[i];
 
 		if (!map && !(except & BIT(i)))
-			map = create(program->specs[i], payer, err);
+			map = create(program->specs[i], node, payer, err);
 		if (IS_ERR(map))
 			return PTR_ERR(map);
 		program->maps[i] = map;

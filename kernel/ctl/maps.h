@@ -3,6 +3,8 @@
 #define _PFQ_CTL_MAPS_H
 
 #include <linux/fs.h>
+#include <linux/netdevice.h>
+#include <linux/nodemask.h>
 
 #include "lang/ops/program.h"
 
@@ -10,9 +12,15 @@
 u32 pfq_maps_inherited(const struct pfq_verified *program, const struct pfq_verified *running,
 		       bool has_egress);
 
-/* Makes those that it has not got, but for the ones in @except. That takes too long for RTNL. */
-int pfq_maps_make(struct pfq_verified *program, u32 except, const struct file *payer,
-		  struct pfq_error *err);
+/* Adds the NUMA nodes of the cards that a device's packets come from. Under RCU. */
+void pfq_maps_add_device(nodemask_t *nodes, struct net_device *dev);
+
+/*
+ * Makes those that it has not got, but for the ones in @except. That takes too long for RTNL.
+ * The CPUs near a card poll it, so if @nodes has just one node the maps go there.
+ */
+int pfq_maps_make(struct pfq_verified *program, u32 except, const nodemask_t *nodes,
+		  const struct file *payer, struct pfq_error *err);
 
 /* Takes what it inherits. False, with nothing done, if a map would then still be missing. */
 bool pfq_maps_inherit(struct pfq_verified *program, const struct pfq_verified *running,

@@ -84,4 +84,38 @@ TEST(MapMemory, IsFreedWithoutRtnlAndBeforeTheRequestReturns)
 	}
 }
 
+// In pages, of all that PFQ has from vmalloc().
+long on_node(int node)
+{
+	return std::stol(sh("awk '/\\[pfq\\]|kvmalloc/ { for (i = 1; i <= NF; i++) if (sub(/^N" +
+			    std::to_string(node) +
+			    "=/, \"\", $i)) sum += $i } END { print sum + 0 }' /proc/vmallocinfo"));
+}
+
+TEST(MapMemory, IsOnTheNodeOfTheGroupsCard)
+{
+	if (!std::filesystem::exists("/sys/devices/system/node/node1"))
+		GTEST_SKIP() << "the guest has one NUMA node";
+
+	const LoadedNic nic("xdp=1 node=1");
+	const auto create_from_node_0 = [](const std::string &device) {
+		const long before = on_node(1);
+
+		pin_to_cpu(0);
+
+		Member member({ .sources = { device },
+				.program = counter("first", 200000),
+				.ingress = PFQ_INGRESS_TAP });
+		const auto pages = member.socket.map_stats(member.group).at(0).memory / 4096;
+
+		EXPECT_GE(on_node(1) - before, pages) << device;
+		member.socket.set_program(member.group, counter("second", 400000));
+		EXPECT_GT(on_node(1) - before, pages * 3 / 2) << device;
+	};
+
+	sh("ip link add link testnic name upper up type vlan id 5");
+	for (const char *device : { "testnic", "upper" })
+		std::async(std::launch::async, create_from_node_0, device).get();
+}
+
 } // namespace
