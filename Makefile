@@ -193,7 +193,7 @@ bench:
 else
 bench: SHELL = bash -o pipefail
 bench: lab
-	@$(SUBMAKE) user drivers KERNEL=$(GUEST) DRIVERS='igb e1000e' TARGETS=bench
+	@$(SUBMAKE) user drivers driver-tests/vm/testnic KERNEL=$(GUEST) DRIVERS='igb e1000e' TARGETS=bench
 	@build/tests/bench-traces build/traces
 	@status=0; $(if $(ONLY),,tests/bench/native | tee build/bench-native.txt || status=1;) \
 		tests/lab/boot --kernel $(GUEST) --count-instructions tests/bench/run $(BENCH_FLAGS) \
