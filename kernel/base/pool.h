@@ -208,13 +208,6 @@ static __always_inline void pfq_pool_wrap(struct sk_buff *skb, u8 *data, unsigne
 	atomic_set(&shinfo->dataref, 1);
 }
 
-/* Before the host gets an skb that may be from the pool. */
-static inline void pfq_pool_finish(struct sk_buff *skb)
-{
-	if (skb->head_frag)
-		skb_propagate_pfmemalloc(virt_to_head_page(skb->head), skb);
-}
-
 /* As napi_build_skb(), round a page fragment that was allocated with __GFP_NOMEMALLOC. */
 static __always_inline struct sk_buff *pfq_pool_build_unmarked(struct pfq_pool *pool, void *data,
 							       unsigned int size)

@@ -67,7 +67,6 @@ static void give_to_host(struct poll *poll, unsigned int index)
 {
 	struct sk_buff *skb = poll->skbs[index];
 
-	pfq_pool_finish(skb);
 	skb->napi_id = poll->napi->napi_id;
 	if (poll->skip_gro & BIT_ULL(index))
 		netif_receive_skb(skb);
@@ -292,7 +291,6 @@ static noinline bool capture_alone(struct sk_buff *skb)
 	struct pfq_capdev *capdev;
 	bool to_host = true;
 
-	pfq_pool_finish(skb);
 	local_bh_disable();
 	rcu_read_lock();
 	capdev = driver_capdev(skb->dev);
@@ -304,12 +302,6 @@ static noinline bool capture_alone(struct sk_buff *skb)
 	rcu_read_unlock();
 	local_bh_enable();
 	return to_host;
-}
-
-/* In a batching poll, even an skb that nobody captures may be the pool's, and unfinished. */
-static __always_inline bool goes_straight(const struct poll *poll, const struct sk_buff *skb)
-{
-	return poll == &no_poll && !pfq_capdev_may_exist(skb->dev);
 }
 
 static noinline gro_result_t gro_receive_unbatched(struct napi_struct *napi, struct sk_buff *skb)
@@ -329,8 +321,8 @@ gro_result_t pfq_napi_gro_receive(struct napi_struct *napi, struct sk_buff *skb)
 	struct poll *poll = this_cpu_read(active_poll);
 
 	if (poll->napi != napi || poll->dev != skb->dev)
-		return goes_straight(poll, skb) ? napi_gro_receive(napi, skb) :
-						  gro_receive_unbatched(napi, skb);
+		return pfq_capdev_may_exist(skb->dev) ? gro_receive_unbatched(napi, skb) :
+							napi_gro_receive(napi, skb);
 	if (unlikely(skb->queue_mapping != poll->queue_mapping))
 		return gro_receive_batched(poll, skb);
 	if (poll->batch.count >= poll->untimed_len) {
@@ -348,7 +340,7 @@ gro_result_t pfq_napi_gro_frags(struct napi_struct *napi)
 {
 	struct sk_buff *skb = napi->skb;
 
-	if (goes_straight(this_cpu_read(active_poll), skb) || !pskb_may_pull(skb, ETH_HLEN))
+	if (!pfq_capdev_may_exist(skb->dev) || !pskb_may_pull(skb, ETH_HLEN))
 		return napi_gro_frags(napi);
 	napi->skb = NULL;
 	skb->protocol = eth_type_trans(skb, skb->dev);
@@ -362,7 +354,7 @@ int pfq_netif_receive_skb(struct sk_buff *skb)
 
 	if (likely(poll->dev == skb->dev && add(poll, skb, false)))
 		return NET_RX_SUCCESS;
-	if (!goes_straight(poll, skb) && !capture_alone(skb))
+	if (pfq_capdev_may_exist(skb->dev) && !capture_alone(skb))
 		return NET_RX_SUCCESS;
 	return netif_receive_skb(skb);
 }
@@ -373,7 +365,7 @@ void pfq_netif_receive_skb_list(struct list_head *skbs)
 	struct sk_buff *skb, *next;
 
 	list_for_each_entry_safe(skb, next, skbs, list) {
-		if (!goes_straight(this_cpu_read(active_poll), skb)) {
+		if (pfq_capdev_may_exist(skb->dev)) {
 			skb_list_del_init(skb);
 			pfq_netif_receive_skb(skb);
 		}
