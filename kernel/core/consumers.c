@@ -51,11 +51,12 @@ bool pfq_dev_is_watched(const struct net_device *dev, unsigned int own)
 static u64 unbound_consumers(const struct pfq_capdev *capdev)
 {
 	struct pfq_capdev_cpu *cpu = this_cpu_ptr(capdev->cpu);
+	unsigned long now = jiffies;
 
 	if (READ_ONCE(capdev->dev->promiscuity) <= READ_ONCE(capdev->nr_promisc))
 		return 0;
-	if (cpu->searched != jiffies) {
-		cpu->searched = jiffies;
+	if (cpu->searched != now) {
+		cpu->searched = now;
 		cpu->unbound = pfq_packet_sockets(dev_net(capdev->dev), 0);
 	}
 	return cpu->unbound;

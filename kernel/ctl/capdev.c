@@ -115,7 +115,7 @@ static int check_path(const struct pfq_capdev *capdev, const struct net_device *
 		      enum pfq_ingress path, const struct pfq_group *group, struct pfq_error *err)
 {
 	enum pfq_ingress asked = group->ingress;
-	const char *obstacle = NULL;
+	const char *obstacle;
 
 	if (asked == PFQ_INGRESS_DRIVER && !pfq_driver_is_rebuilt(dev))
 		return pfq_refuse(err, -EOPNOTSUPP,
@@ -125,11 +125,12 @@ static int check_path(const struct pfq_capdev *capdev, const struct net_device *
 		return pfq_refuse(err, -EBUSY,
 				  "other groups use the %s path on %s; ask for that one, or for none",
 				  pfq_path_name(path), dev->name);
-	if (asked == PFQ_INGRESS_XDP && path != asked)
-		obstacle = pfq_xdp_link_obstacle(dev) ?: group->by_admin ? NULL : pfq_rights_obstacle;
-	if (obstacle)
-		return pfq_refuse(err, obstacle == pfq_rights_obstacle ? -EPERM : -EOPNOTSUPP,
-				  "%s has no xdp path: %s", dev->name, obstacle);
+	if (asked != PFQ_INGRESS_XDP || path == asked)
+		return 0;
+	obstacle = pfq_xdp_link_obstacle(dev);
+	if (obstacle || !group->by_admin)
+		return pfq_refuse(err, obstacle ? -EOPNOTSUPP : -EPERM, "%s has no xdp path: %s",
+				  dev->name, obstacle ?: pfq_rights_obstacle);
 	return 0;
 }
 
@@ -140,8 +141,8 @@ static struct pfq_capdev *capdev_for(struct net_device *dev, const struct pfq_gr
 	struct pfq_capdev *capdev = pfq_capdev_find(dev);
 	enum pfq_ingress path =
 		capdev ? READ_ONCE(capdev->path) : pfq_capdev_first_path(dev, group->ingress);
-	int ret = wanted->named && pfq_dev_has_ports(dev) ? 0 :
-							    check_path(capdev, dev, path, group, err);
+	bool by_ports = wanted->named && pfq_dev_has_ports(dev);
+	int ret = by_ports ? 0 : check_path(capdev, dev, path, group, err);
 
 	if (ret)
 		return ERR_PTR(ret);

@@ -14,14 +14,15 @@
 #include "core/consumers.h"
 #include "tx/wire.h"
 
-#define IN_USE(how) \
-	how ", and attaching XDP would reset its link; rebuild its driver with pfq-omatic, or ask for the xdp path"
+#define REMEDY		"rebuild its driver with pfq-omatic, or ask for the xdp path"
+#define IN_USE(how)	how ", and attaching XDP would reset its link; " REMEDY
 
 const char pfq_any_obstacle[] = IN_USE("a group captures on \"any\"");
 
 struct route_search {
 	struct notifier_block block;
 	const struct net_device *dev;
+	struct net *net;	/* which the device may leave meanwhile */
 	bool found;
 };
 
@@ -102,14 +103,16 @@ const char *pfq_dev_other_user(struct net_device *dev, bool for_bond)
 }
 
 /* A notifier is shown only the best route to each prefix, so this looks the others up. */
-static bool routes4_use(const struct fib_entry_notifier_info *best, const struct net_device *dev)
+static bool routes4_use(const struct fib_entry_notifier_info *best,
+			const struct route_search *search)
 {
+	const struct net_device *dev = search->dev;
 	const struct flowi4 flow = { .daddr = htonl(best->dst), .flowi4_oif = dev->ifindex };
 	struct fib_result result;
 
 	return !ipv4_is_linklocal_169(flow.daddr) &&
 	       (fib_info_nh_uses_dev(best->fi, dev) ||
-		!fib_table_lookup(fib_new_table(dev_net(dev), best->tb_id), &flow, &result,
+		!fib_table_lookup(fib_new_table(search->net, best->tb_id), &flow, &result,
 				  FIB_LOOKUP_NOREF | FIB_LOOKUP_IGNORE_LINKSTATE));
 }
 
@@ -119,7 +122,8 @@ static bool routes6_use(const struct fib6_info *route, const struct net_device *
 	if (ipv6_addr_type(&route->fib6_dst.addr) & (IPV6_ADDR_LINKLOCAL | IPV6_ADDR_MULTICAST))
 		return false;
 	for (; route; route = rcu_dereference(route->fib6_next))
-		if (route->nh ? nexthop_uses_dev(route->nh, dev) : route->fib6_nh->fib_nh_dev == dev)
+		if (route->nh ? nexthop_uses_dev(route->nh, dev) :
+				route->fib6_nh->fib_nh_dev == dev)
 			return true;
 	return false;
 }
@@ -131,7 +135,7 @@ static int look_at_route(struct notifier_block *block, unsigned long event, void
 
 	if (event != FIB_EVENT_ENTRY_REPLACE)
 		return NOTIFY_DONE;
-	if ((info->family == AF_INET && routes4_use(data, search->dev)) ||
+	if ((info->family == AF_INET && routes4_use(data, search)) ||
 	    (info->family == AF_INET6 &&
 	     routes6_use(((struct fib6_entry_notifier_info *)data)->rt, search->dev)))
 		WRITE_ONCE(search->found, true);
@@ -142,8 +146,12 @@ static int look_at_route(struct notifier_block *block, unsigned long event, void
 const char *pfq_dev_other_route(struct net_device *dev)
 {
 	struct net_device *top = netdev_master_upper_dev_get(dev) ?: dev;
-	struct route_search search = { .block.notifier_call = look_at_route, .dev = top };
 	struct net *net = dev_net(dev);
+	struct route_search search = {
+		.block.notifier_call = look_at_route,
+		.dev = top,
+		.net = net,
+	};
 	netdevice_tracker tracker;
 	int ret;
 

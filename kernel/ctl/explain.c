@@ -40,10 +40,13 @@ static enum pfq_ingress explain_one(struct net_device *dev, const struct pfq_soc
 		obstacle = pfq_xdp_link_obstacle(dev) ?: pfq_any_obstacle;
 	if (!capdev && path == PFQ_INGRESS_XDP && !pfq_override_xdp_link(dev))
 		*foreseen = dev;
-	if (path == PFQ_INGRESS_TAP)
-		scnprintf(text->text, sizeof(text->text), "%s%s%s%s", for_bond ? "on its port " : "",
-			  for_bond ? dev->name : "", for_bond ? ", " : "",
-			  obstacle ?: "nothing attached XDP when the capture began; start it again");
+	if (path != PFQ_INGRESS_TAP)
+		return path;
+
+	if (!obstacle)
+		obstacle = "nothing attached XDP when the capture began; start it again";
+	scnprintf(text->text, sizeof(text->text), "%s%s%s%s", for_bond ? "on its port " : "",
+		  for_bond ? dev->name : "", for_bond ? ", " : "", obstacle);
 	return path;
 }
 
@@ -69,7 +72,8 @@ int pfq_explain_path(const struct pfq_socket *socket, const struct pfq_req_path 
 				path = explain_one(port, socket, true, &foreseen, text);
 	}
 	if (foreseen && path != PFQ_INGRESS_TAP)
-		obstacle = request->stamping ? pfq_stamping_obstacle : pfq_dev_other_route(foreseen);
+		obstacle = request->stamping ? pfq_stamping_obstacle :
+					       pfq_dev_other_route(foreseen);
 	rtnl_unlock();
 	return obstacle ? pfq_refuse(text, PFQ_INGRESS_TAP, "%s", obstacle) : path;
 }

@@ -16,7 +16,8 @@ static int may_take_from_host(const struct pfq_group *group, const struct pfq_so
 
 	list_for_each_entry(link, &group->links, group_node)
 		if (!ret && !link->wanted.for_bond)
-			ret = pfq_capdev_check_exclusive(link->capdev->dev, link->capdev->path, err);
+			ret = pfq_capdev_check_exclusive(link->capdev->dev, link->capdev->path,
+							 err);
 	return ret;
 }
 

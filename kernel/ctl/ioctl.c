@@ -186,8 +186,9 @@ static int explain_path(struct pfq_socket *socket, const union request *r, struc
 	if (!memchr(r->path.device, 0, sizeof(r->path.device)))
 		return pfq_refuse(err, -EINVAL, "the device's name has no end");
 	ret = pfq_explain_path(socket, &r->path, err);
-	return ret >= 0 && copy_to_user(u64_to_user_ptr(r->path.text), err, sizeof(*err)) ? -EFAULT :
-											     ret;
+	if (ret >= 0 && copy_to_user(u64_to_user_ptr(r->path.text), err, sizeof(*err)))
+		return -EFAULT;
+	return ret;
 }
 
 struct swap {

@@ -204,7 +204,7 @@ void pfq_override_update_later(void)
 
 static bool is_due(const struct override *o)
 {
-	return o->idle && o->lingers &&
+	return o->idle && o->lingers && !pfq_capdev_find(o->dev) &&
 	       time_after_eq(jiffies, o->idle_since + READ_ONCE(linger) * HZ);
 }
 

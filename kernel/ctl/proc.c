@@ -70,10 +70,12 @@ static void show_fallbacks(struct seq_file *seq, struct pfq_net *pn)
 
 	seq_puts(seq, "group cpu cause number packets\n");
 	xa_for_each(&pn->groups, id, group)
-		for_each_possible_cpu(cpu)
+		for_each_possible_cpu(cpu) {
+			const struct pfq_group_cpu *own = per_cpu_ptr(group->cpu, cpu);
+
 			if (goes_on(seq))
-				show_causes(seq, id, cpu,
-					    per_cpu_ptr(group->cpu, cpu)->counts.local.fallbacks.causes);
+				show_causes(seq, id, cpu, own->counts.local.fallbacks.causes);
+		}
 }
 
 static void show_sources(struct seq_file *seq, struct pfq_net *pn)
@@ -164,9 +166,10 @@ static void show_devices(struct seq_file *seq, struct pfq_net *pn)
 
 		seq_printf(seq, "%s %s %u %llu %llu %u %llu %llu %s\n", capdev->dev->name,
 			   pfq_path_name(slowest_path(capdev, pn)), capdev->nr_links,
-			   pfq_total(&capdev->cpu->packets), pfq_total(&capdev->cpu->kept_from_host),
-			   capdev->nr_adapter_clocks, pfq_total(&capdev->cpu->split),
-			   pfq_total(&capdev->cpu->merged), bond ? bond->dev->name : ":none");
+			   pfq_total(&capdev->cpu->packets),
+			   pfq_total(&capdev->cpu->kept_from_host), capdev->nr_adapter_clocks,
+			   pfq_total(&capdev->cpu->split), pfq_total(&capdev->cpu->merged),
+			   bond ? bond->dev->name : ":none");
 	}
 }
 

@@ -111,7 +111,8 @@ static int next_question(const struct pfq_group *group, const struct pfq_socket 
 		const struct net_device *dev = capdev->dev;
 
 		if (capdev->phase == PFQ_PHASE_ASKED && time_after(jiffies, capdev->deadline))
-			conclude(capdev, "the process that was to attach XDP did not; start the capture again");
+			conclude(capdev,
+				 "the process that was to attach XDP did not; start the capture again");
 		if (time_after(jiffies, capdev->deadline) ||
 		    (capdev->phase == PFQ_PHASE_NO_CARRIER &&
 		     (netif_carrier_ok(dev) || !netif_running(dev))))

@@ -390,7 +390,7 @@ static int device_event(struct notifier_block *block, unsigned long event, void 
 	if (event == NETDEV_UP) {
 		pfq_capdev_device_up(dev);
 	} else if (event == NETDEV_CHANGEUPPER) {
-		/* One that is leaving the namespace has lost its links, and must not get them back. */
+		/* One that is leaving the namespace must not get its links back. */
 		if (netif_is_bond_master(change->upper_dev) && pfq_dev_is_listed(dev))
 			port_moved(dev);
 	} else {

@@ -310,6 +310,19 @@ TEST(Encapsulations, TheFragmentsOfADatagramReachOneWorkerInAnyOrder)
 	}
 }
 
+TEST(Encapsulations, SteeringThatNeedsNoFirstFragmentIsLeftAlone)
+{
+	std::vector<Layer> pieces =
+		fragments("10.0.0.1", "10.0.0.2", udp(1024, 53, payload(900)), 7, 256);
+	OfflineGroup group("steer_vlan", 1);
+
+	std::ranges::reverse(pieces);
+	for (const unsigned tci : { 10, 20 })
+		for (const Layer &piece : pieces)
+			EXPECT_EQ(hash_of(group, ether(vlan(tci, piece))),
+				  hash_of(group, ether(vlan(tci, arp()))));
+}
+
 TEST(Encapsulations, FallbacksAreCountedOnceByTheirCause)
 {
 	OfflineGroup group("sample 1 >-> inner steer_flow", 1);

@@ -55,7 +55,7 @@ bool pfq_recall(const struct pfq_machine *m, const struct pfq_headers *h, u32 us
 }
 
 /* A first fragment that has no ports replaces the entry of an earlier one with its id. */
-static void inherit_ports(const struct pfq_machine *m, struct pfq_headers *h)
+static void inherit_ports(struct pfq_machine *m, size_t i, struct pfq_headers *h)
 {
 	u64 ports = 0;
 
@@ -63,8 +63,13 @@ static void inherit_ports(const struct pfq_machine *m, struct pfq_headers *h)
 		if (h->has & PFQ_HAS_PORTS)
 			ports = BIT_ULL(32) | pfq_load32((const u8 *)h->ports);
 		pfq_remember(m, h, PFQ_FOR_PORTS, ports);
-	} else if (h->has & PFQ_LATER_FRAGMENT && pfq_recall(m, h, PFQ_FOR_PORTS, &ports) &&
-		   ports) {
+		return;
+	}
+	if (h->has & PFQ_LATER_FRAGMENT && !pfq_recall(m, h, PFQ_FOR_PORTS, &ports)) {
+		m->strays |= BIT_ULL(i);
+		ports = 0;
+	}
+	if (ports) {
 		h->ports[PFQ_SRC] = cpu_to_be16((u16)(ports >> 16));
 		h->ports[PFQ_DST] = cpu_to_be16((u16)ports);
 		h->has |= PFQ_INHERITS_PORTS;
@@ -73,7 +78,7 @@ static void inherit_ports(const struct pfq_machine *m, struct pfq_headers *h)
 	}
 }
 
-void pfq_inherit_ports(const struct pfq_machine *m, u64 packets)
+void pfq_inherit_ports(struct pfq_machine *m, u64 packets)
 {
 	u64 tunnels = m->program->depth == PFQ_DEPTH_TUNNELS ? m->parsed.tunnels : 0;
 	struct pfq_headers *h;
@@ -83,7 +88,7 @@ void pfq_inherit_ports(const struct pfq_machine *m, u64 packets)
 		struct pfq_desc *d = &m->descs[i];
 
 		for (h = d->layers; h <= (tunnels & BIT_ULL(i) ? d->innermost : d->layers); h++)
-			inherit_ports(m, h);
+			inherit_ports(m, i, h);
 	}
 }
 
@@ -94,27 +99,30 @@ void pfq_inherit_ports(const struct pfq_machine *m, u64 packets)
 static void keep_together(const struct pfq_machine *m, struct pfq_desc *d,
 			  const struct pfq_headers *last)
 {
-	u32 unknown = 0, in_order = 0;	/* a bit for each layer */
+	bool stray = m->strays & BIT_ULL(d - m->descs);
+	u32 to_note = 0;	/* a bit for each layer */
 	const struct pfq_headers *h;
 	u64 entry, imposed = 0;
 
 	for (h = d->layers; h <= last; h++) {
+		bool first = h->has & PFQ_FIRST_FRAGMENT, known;
+
 		if (!(h->has & PFQ_FRAGMENT))
 			continue;
-		if (!pfq_recall(m, h, PFQ_FOR_ORDER, &entry))
-			unknown |= 1U << (h - d->layers);
-		else if (!(entry & OUT_OF_ORDER))
-			in_order |= 1U << (h - d->layers);
-		else if (!imposed)
-			imposed = entry;
+		known = pfq_recall(m, h, PFQ_FOR_ORDER, &entry);
+		if (known && (entry & OUT_OF_ORDER || (stray && !first)))
+			imposed = imposed ?: entry | OUT_OF_ORDER;
+		else if (first || stray)
+			to_note |= 1U << (h - d->layers);
 	}
 	if (imposed)
 		d->verdict.labels.hash = imposed;
-	for (h = d->layers; unknown | in_order; h++, unknown >>= 1, in_order >>= 1) {
-		if ((unknown | in_order) & 1 && h->has & PFQ_FIRST_FRAGMENT)
-			pfq_remember(m, h, PFQ_FOR_ORDER, imposed);
-		else if (unknown & 1)
-			pfq_remember(m, h, PFQ_FOR_ORDER, d->verdict.labels.hash | OUT_OF_ORDER);
+	for (h = d->layers; to_note; h++, to_note >>= 1) {
+		bool in_order = h->has & PFQ_FIRST_FRAGMENT && !imposed;
+
+		if (to_note & 1)
+			pfq_remember(m, h, PFQ_FOR_ORDER,
+				     d->verdict.labels.hash | (in_order ? 0 : OUT_OF_ORDER));
 	}
 }
 
@@ -275,8 +283,10 @@ bool pfq_follow(struct pfq_machine *m, const struct pfq_insn *insn, struct pfq_d
 	const u64 *parts = of_first;
 	size_t i = d - m->descs;
 
-	if (!recall_outcome(m, d->h, user_of(m, insn, false), of_first))
+	if (!recall_outcome(m, d->h, user_of(m, insn, false), of_first)) {
+		m->strays |= BIT_ULL(i);
 		return false;
+	}
 	if (is_copy(m, i, of_first) && recall_outcome(m, d->h, user_of(m, insn, true), of_copy))
 		parts = of_copy;
 	apply(m, i, parts);

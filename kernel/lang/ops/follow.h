@@ -21,11 +21,11 @@ void pfq_remember(const struct pfq_machine *m, const struct pfq_headers *h, u32 
 bool pfq_recall(const struct pfq_machine *m, const struct pfq_headers *h, u32 user, u64 *value);
 
 /* Before the program runs on these fragments: gives each later one the ports of its first. */
-void pfq_inherit_ports(const struct pfq_machine *m, u64 packets);
+void pfq_inherit_ports(struct pfq_machine *m, u64 packets);
 
 /*
- * After the program has passed these fragments: if one comes before the first of its datagram, it
- * has been steered without that, so the rest of the datagram gets its hash.
+ * After the program has passed these fragments: the rest of a stray's datagram gets its hash. If
+ * another CPU has steered the first fragment meanwhile, the stray gets the hash of that.
  */
 void pfq_keep_together(const struct pfq_machine *m, u64 packets);
 

@@ -127,14 +127,14 @@ static struct pfq_payload in_wifi(struct pfq_cursor *c, size_t offset)
 static struct pfq_payload in_table(struct pfq_desc *d, struct pfq_payload at)
 {
 	struct pfq_cursor c = pfq_cursor_of(d);
+	u16 type = pfq_encap_of(be16_to_cpu(at.type));
 
-	switch (pfq_encap_of(be16_to_cpu(at.type))) {
-#define ROW(type, function, name) case type: return function(&c, at.offset);
-	PFQ_LINK_ENCAPS(ROW)
+#define ROW(ethertype, function, name)	\
+	if (type == (ethertype))	\
+		return function(&c, at.offset);
+	PFQ_LINK_ENCAPS
 #undef ROW
-	default:
-		return PFQ_NOTHING;
-	}
+	return PFQ_NOTHING;
 }
 
 static bool is_common_protocol(u8 proto)

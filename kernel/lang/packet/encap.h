@@ -2,14 +2,15 @@
 /*
  * An encapsulation is one function, which is given the offset of its header and says only what that
  * carries and where, and one row in a table here. The parser does the rest, so anything can be
- * inside anything. It has the commonest inline, and reaches the others through encap.c and tunnel.c.
+ * inside anything. It has the commonest inline, and finds the others in encap.c and tunnel.c.
+ * Whoever expands a table defines ROW.
  */
 #ifndef _PFQ_LANG_PACKET_ENCAP_H
 #define _PFQ_LANG_PACKET_ENCAP_H
 
 #include "lang/packet/desc.h"
 
-#define PFQ_MAX_TAGS		16	/* encapsulations that are looked through before one packet */
+#define PFQ_MAX_TAGS		16	/* encapsulations looked through before one packet */
 #define PFQ_MAX_EXTENSIONS	16	/* of IPv6, GTP or TZSP */
 
 enum {
@@ -25,7 +26,7 @@ enum {
 };
 
 /* These are always looked through, as MPLS is: ROW(EtherType, function, name). */
-#define PFQ_LINK_ENCAPS(ROW)					\
+#define PFQ_LINK_ENCAPS						\
 	ROW(PFQ_ETH_BRIDGED, in_ethernet, "Ethernet")		\
 	ROW(PFQ_ETH_VLAN, in_vlan, "VLAN")			\
 	ROW(PFQ_ETH_QINQ, in_vlan, "VLAN")			\
@@ -42,7 +43,7 @@ enum {
 	ROW(PFQ_ETH_WIFI, in_wifi, "802.11")
 
 /* The tunnels that `inner` enters: ROW(IP protocol, function, name). */
-#define PFQ_IP_TUNNELS(ROW)					\
+#define PFQ_IP_TUNNELS						\
 	ROW(4, pfq_in_ipip, "IP in IP")				\
 	ROW(41, pfq_in_6in4, "IP in IP")			\
 	ROW(47, pfq_in_gre, "GRE")				\
@@ -50,7 +51,7 @@ enum {
 	ROW(137, in_mpls, "MPLS in IP")
 
 /* And ROW(constant of pfq-lang, function, whether the source port counts too, name). */
-#define PFQ_UDP_TUNNELS(ROW)					\
+#define PFQ_UDP_TUNNELS						\
 	ROW(vxlan, pfq_in_vxlan, false, "VXLAN")		\
 	ROW(vxlan_gpe, in_vxlan_gpe, false, "VXLAN-GPE")	\
 	ROW(geneve, pfq_in_geneve, false, "Geneve")		\

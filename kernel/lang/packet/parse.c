@@ -382,9 +382,9 @@ static __always_inline struct pfq_payload tunnel_payload(struct walk *w)
 		if (payload.type)
 			return payload;
 		payload = pfq_udp_payload(w->c.desc, h, w->ports, NULL);
-	} else if (h->proto == IP_GRE) {
-		return pfq_in_gre(&w->c, h->transport);
 	} else {
+		if (h->proto == IP_GRE)
+			return pfq_in_gre(&w->c, h->transport);
 		payload = pfq_ip_payload(w->c.desc, h);
 	}
 	w->c = pfq_cursor_of(w->c.desc);
@@ -418,7 +418,8 @@ static bool enter_tunnel(struct walk *w)
 /* A layer with no IP needs an Ethernet header of its own, which over UDP must look like one. */
 static noinline __cold bool is_frame(struct pfq_desc *d, const struct pfq_headers *h)
 {
-	return h->link != h[-1].link && (h[-1].proto != PFQ_IP_UDP || pfq_grade_ethernet(d, h->link));
+	return h->link != h[-1].link &&
+	       (h[-1].proto != PFQ_IP_UDP || pfq_grade_ethernet(d, h->link));
 }
 
 /* Returns the innermost layer, or NULL if that is the outer one. */

@@ -4,19 +4,20 @@
 
 #include "lang/packet/keys.h"
 
-#define USUAL_PORTS(PORT)								\
-	PORT(PORT_VXLAN, vxlan) PORT(PORT_VXLAN_LINUX, vxlan) PORT(4790, vxlan_gpe)	\
-	PORT(PORT_GENEVE, geneve) PORT(PFQ_GTP_USER_PORT, gtp_u) PORT(4754, gre_udp)	\
-	PORT(6635, mpls_udp) PORT(1701, l2tp) PORT(5247, capwap) PORT(37008, tzsp)	\
-	PORT(3544, teredo)
-
-#define HINT(port, tunnel)	[(port) % 256] = true,
-#define ENTRY(port, tunnel)	{ port, PFQ_##tunnel },
+#define USUAL_PORTS								\
+	ROW(PORT_VXLAN, vxlan) ROW(PORT_VXLAN_LINUX, vxlan) ROW(4790, vxlan_gpe)	\
+	ROW(PORT_GENEVE, geneve) ROW(PFQ_GTP_USER_PORT, gtp_u) ROW(4754, gre_udp)	\
+	ROW(6635, mpls_udp) ROW(1701, l2tp) ROW(5247, capwap) ROW(37008, tzsp)		\
+	ROW(3544, teredo)
 
 const struct pfq_tunnel_ports pfq_usual_ports = {
-	.hints = { USUAL_PORTS(HINT) },
+#define ROW(port, tunnel) .hints[(port) % 256] = true,
+	USUAL_PORTS
+#undef ROW
 	.count = PFQ_USUAL_PORTS,
-	.entries = { USUAL_PORTS(ENTRY) },
+#define ROW(port, tunnel) { port, PFQ_##tunnel },
+	.entries = { USUAL_PORTS },
+#undef ROW
 };
 
 enum {
@@ -131,13 +132,12 @@ struct pfq_payload pfq_ip_payload(struct pfq_desc *d, const struct pfq_headers *
 {
 	struct pfq_cursor c = pfq_cursor_of(d);
 
-	switch (h->proto) {
-#define ROW(protocol, function, name) case protocol: return function(&c, h->transport);
-	PFQ_IP_TUNNELS(ROW)
+#define ROW(protocol, function, name)	\
+	if (h->proto == (protocol))	\
+		return function(&c, h->transport);
+	PFQ_IP_TUNNELS
 #undef ROW
-	default:
-		return PFQ_NOTHING;
-	}
+	return PFQ_NOTHING;
 }
 
 static struct pfq_payload in_udp(struct pfq_desc *d, size_t offset, unsigned int tunnel,
@@ -145,14 +145,12 @@ static struct pfq_payload in_udp(struct pfq_desc *d, size_t offset, unsigned int
 {
 	struct pfq_cursor c = pfq_cursor_of(d);
 
-	switch (tunnel) {
-#define ROW(constant, function, from_too, name) \
-	case PFQ_##constant: return is_to_port || (from_too) ? function(&c, offset) : PFQ_NOTHING;
-	PFQ_UDP_TUNNELS(ROW)
+#define ROW(constant, function, from_too, name)				\
+	if (tunnel == PFQ_##constant && (is_to_port || (from_too)))	\
+		return function(&c, offset);
+	PFQ_UDP_TUNNELS
 #undef ROW
-	default:
-		return PFQ_NOTHING;
-	}
+	return PFQ_NOTHING;
 }
 
 struct pfq_payload pfq_udp_payload(struct pfq_desc *d, const struct pfq_headers *h,
@@ -165,12 +163,13 @@ struct pfq_payload pfq_udp_payload(struct pfq_desc *d, const struct pfq_headers 
 	const u8 *len;
 
 	for (entry = ports->entries; entry < ports->entries + ports->count; entry++) {
-		u32 attempt = 1U << (2 * entry->tunnel + (entry->port == dst));
+		bool is_to_port = entry->port == dst;
+		u32 attempt = 1U << (2 * entry->tunnel + is_to_port);
 
-		if ((entry->port != src && entry->port != dst) || tried & attempt)
+		if ((entry->port != src && !is_to_port) || tried & attempt)
 			continue;
 		tried |= attempt;
-		payload = in_udp(d, h->transport + PFQ_UDP_HEADER, entry->tunnel, entry->port == dst);
+		payload = in_udp(d, h->transport + PFQ_UDP_HEADER, entry->tunnel, is_to_port);
 		if (tunnel)
 			*tunnel = entry->tunnel;
 		if (payload.type && pfq_peek(d, h->transport + 4, 2, &len) &&

@@ -7,7 +7,7 @@
 
 #define PFQ_FALLBACK_CAUSES	16
 #define PFQ_FALLBACK_SHIFT	17		/* of the count, above the cause */
-#define PFQ_BY_PROTOCOL		0x10000		/* with an IP protocol; else a cause is an EtherType */
+#define PFQ_BY_PROTOCOL		0x10000		/* marks an IP protocol, not an EtherType */
 
 /* One CPU's. A new cause replaces the rarest, whose packets then count only in the total. */
 struct pfq_fallbacks {

@@ -19,11 +19,11 @@ using Names = std::map<unsigned, std::string_view>;
 #define ROW(number, function, name) { number, name },
 const Names link_names{ { PFQ_ETH_MPLS, "MPLS" },
 			{ PFQ_ETH_MPLS_MULTICAST, "MPLS" },
-			PFQ_LINK_ENCAPS(ROW) };
-const Names ip_tunnel_names{ PFQ_IP_TUNNELS(ROW) };
+			PFQ_LINK_ENCAPS };
+const Names ip_tunnel_names{ PFQ_IP_TUNNELS };
 #undef ROW
 #define ROW(constant, function, from_too, name) { PFQ_##constant, name },
-const Names udp_tunnel_names{ PFQ_UDP_TUNNELS(ROW) };
+const Names udp_tunnel_names{ PFQ_UDP_TUNNELS };
 #undef ROW
 
 const Names function_names{
