@@ -134,10 +134,11 @@ const std::vector<Tunnel> &link_encapsulations()
 	return all;
 }
 
-const std::vector<Tunnel> &all_tunnels()
+static std::vector<Tunnel> rare_tunnels()
 {
 	using L = const Layer &;
-	static const Tunnel rare[]{
+
+	return {
 		{ "GRE in UDP",
 		  [](L in, unsigned id) {
 			  return udp(40000 + id, 4754, gre(in, 0x2000, id).bytes);
@@ -191,6 +192,24 @@ const std::vector<Tunnel> &all_tunnels()
 						 Bytes(id % 2 == 0 ? 10 : 6) + ppp(in, 1),
 					.proto = 47 };
 		  } },
+		{ "Teredo",
+		  [](L in, unsigned id) {
+			  const Bytes indicators[] = { {},
+						       Bytes(8),
+						       Bytes{ 0, 1 } + Bytes(11 + 8) };
+
+			  return either_way(3544, id, indicators[id % 3] + ip6_packet(in).bytes);
+		  } },
+		{ "AH in tunnel mode", [](L in, unsigned) { return auth(in); } },
+	};
+}
+
+// Those that access points use.
+static std::vector<Tunnel> wireless_tunnels()
+{
+	using L = const Layer &;
+
+	return {
 		{ "CAPWAP",
 		  [](L in, unsigned id) {
 			  return either_way(5247, id,
@@ -214,21 +233,17 @@ const std::vector<Tunnel> &all_tunnels()
 			  return gre(
 				  { wifi(in), static_cast<std::uint16_t>(0x8200 + id % 24 * 16) });
 		  } },
-		{ "Teredo",
-		  [](L in, unsigned id) {
-			  const Bytes indicators[] = { {},
-						       Bytes(8),
-						       Bytes{ 0, 1 } + Bytes(11 + 8) };
-
-			  return either_way(3544, id, indicators[id % 3] + ip6_packet(in).bytes);
-		  } },
-		{ "AH in tunnel mode", [](L in, unsigned) { return auth(in); } },
 	};
-	static const std::vector<Tunnel> all = [] {
-		std::vector<Tunnel> both = tunnels();
+}
 
-		both.insert(both.end(), std::begin(rare), std::end(rare));
-		return both;
+const std::vector<Tunnel> &all_tunnels()
+{
+	static const std::vector<Tunnel> all = [] {
+		std::vector<Tunnel> joined = tunnels();
+
+		for (const auto &more : { rare_tunnels(), wireless_tunnels() })
+			joined.insert(joined.end(), more.begin(), more.end());
+		return joined;
 	}();
 
 	return all;

@@ -249,9 +249,9 @@ TEST_F(Doctor, FindsARebuiltDriverThatIsHeldOnTheTap)
 TEST_F(Doctor, FindsNoModuleUnlessItLoadsOnDemand)
 {
 	const std::string module = built("kernel", "pfq.ko");
-	const std::string loader =
-		write_file("modprobe", "#!/bin/sh\n/sbin/modinfo -F alias " + module +
-					       " | grep -qx -- \"$3\" && /sbin/insmod " + module);
+	const std::string loader = write_file(
+		"module-loader", "#!/bin/sh\n/sbin/modinfo -F alias " + module +
+					 " | grep -qx -- \"$3\" && /sbin/insmod " + module);
 
 	sh("nic unload && unload-pfq");
 	EXPECT_THAT(examine("near")["module"],

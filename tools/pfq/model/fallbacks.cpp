@@ -19,28 +19,27 @@ namespace {
 
 constexpr std::size_t most_described = 5;
 
-const std::map<std::uint32_t, std::string> names{
-	{ 0x0800, "IPv4" },
-	{ 0x0806, "ARP" },
-	{ 0x86dd, "IPv6" },
-	{ 0x8809, "LACP" },
-	{ 0x8847, "MPLS" },
-	{ 0x8864, "PPPoE" },
-	{ 0x88cc, "LLDP" },
-	{ 0x88e5, "MACsec" },
-	{ PFQ_BY_PROTOCOL | 1, "ICMP" },
-	{ PFQ_BY_PROTOCOL | 6, "TCP" },
-	{ PFQ_BY_PROTOCOL | 17, "UDP" },
-	{ PFQ_BY_PROTOCOL | 47, "GRE" },
-	{ PFQ_BY_PROTOCOL | 50, "ESP" },
-	{ PFQ_BY_PROTOCOL | 58, "ICMPv6" },
-	{ PFQ_BY_PROTOCOL | 132, "SCTP" },
-};
-
 } // namespace
 
 std::string cause_name(std::uint32_t cause)
 {
+	static const std::map<std::uint32_t, std::string> names{
+		{ 0x0800, "IPv4" },
+		{ 0x0806, "ARP" },
+		{ 0x86dd, "IPv6" },
+		{ 0x8809, "LACP" },
+		{ 0x8847, "MPLS" },
+		{ 0x8864, "PPPoE" },
+		{ 0x88cc, "LLDP" },
+		{ 0x88e5, "MACsec" },
+		{ PFQ_BY_PROTOCOL | 1, "ICMP" },
+		{ PFQ_BY_PROTOCOL | 6, "TCP" },
+		{ PFQ_BY_PROTOCOL | 17, "UDP" },
+		{ PFQ_BY_PROTOCOL | 47, "GRE" },
+		{ PFQ_BY_PROTOCOL | 50, "ESP" },
+		{ PFQ_BY_PROTOCOL | 58, "ICMPv6" },
+		{ PFQ_BY_PROTOCOL | 132, "SCTP" },
+	};
 	std::ostringstream text;
 
 	if (names.contains(cause))

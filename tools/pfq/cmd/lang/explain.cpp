@@ -5,32 +5,43 @@
 #include <arpa/inet.h>
 #include <netinet/ether.h>
 
+#include <algorithm>
 #include <iomanip>
 #include <iostream>
-#include <map>
+#include <span>
 #include <sstream>
 
 #include "model/fallbacks.hpp"
 
 namespace {
 
-using Names = std::map<unsigned, std::string_view>;
+struct Name {
+	unsigned number;
+	std::string_view text;
+};
 
 #define ROW(number, function, name) { number, name },
-const Names link_names{ { PFQ_ETH_MPLS, "MPLS" },
-			{ PFQ_ETH_MPLS_MULTICAST, "MPLS" },
-			PFQ_LINK_ENCAPS };
-const Names ip_tunnel_names{ PFQ_IP_TUNNELS };
+constexpr Name link_names[]{ { PFQ_ETH_MPLS, "MPLS" },
+			     { PFQ_ETH_MPLS_MULTICAST, "MPLS" },
+			     PFQ_LINK_ENCAPS };
+constexpr Name ip_tunnel_names[]{ PFQ_IP_TUNNELS };
 #undef ROW
 #define ROW(constant, function, from_too, name) { PFQ_##constant, name },
-const Names udp_tunnel_names{ PFQ_UDP_TUNNELS };
+constexpr Name udp_tunnel_names[]{ PFQ_UDP_TUNNELS };
 #undef ROW
 
-const Names function_names{
+constexpr Name function_names[]{
 #define PFQ_FUNCTION(code, name, ...) { code, #name },
 #define PFQ_STEP PFQ_FUNCTION
 #include <linux/pfq_functions.def>
 };
+
+std::string_view name_of(unsigned number, std::span<const Name> names)
+{
+	const auto found = std::ranges::find(names, number, &Name::number);
+
+	return found == names.end() ? "" : found->text;
+}
 
 std::ostream &line_at(std::size_t offset)
 {
@@ -70,14 +81,14 @@ void print_packet(const pfq_headers &h)
 void print_links(pfq_desc &d, pfq_payload at, std::size_t network)
 {
 	for (; at.type != 0 && at.offset < network; at = pfq_look_through(&d, at)) {
-		const auto name = link_names.find(pfq_encap_of(ntohs(at.type)));
+		const unsigned type = pfq_encap_of(ntohs(at.type));
+		const std::string_view name = name_of(type, link_names);
 		const u8 *macs = nullptr;
 
-		if (name == link_names.end())
+		if (name.empty())
 			return;
-		line_at(at.offset) << name->second;
-		if (name->first == PFQ_ETH_BRIDGED &&
-		    pfq_peek(&d, at.offset, 2UL * ETH_ALEN, &macs)) {
+		line_at(at.offset) << name;
+		if (type == PFQ_ETH_BRIDGED && pfq_peek(&d, at.offset, 2UL * ETH_ALEN, &macs)) {
 			std::cout << " from "
 				  << ether_ntoa(
 					     reinterpret_cast<const ether_addr *>(macs + ETH_ALEN));
@@ -95,13 +106,13 @@ pfq_payload print_tunnel(pfq_desc &d, const pfq_headers &h, const pfq_tunnel_por
 	unsigned tunnel = 0;
 
 	if (h.proto != PFQ_IP_UDP) {
-		line_at(h.transport) << ip_tunnel_names.at(h.proto) << '\n';
+		line_at(h.transport) << name_of(h.proto, ip_tunnel_names) << '\n';
 		return pfq_ip_payload(&d, &h);
 	}
 
 	const pfq_payload payload = pfq_udp_payload(&d, &h, ports, &tunnel);
 
-	line_at(h.transport + 8) << udp_tunnel_names.at(tunnel) << '\n';
+	line_at(h.transport + 8) << name_of(tunnel, udp_tunnel_names) << '\n';
 	if (payload.type != 0 || inside.link == h.link)
 		return payload;
 	return pfq_payload_raw(inside.link, htons(PFQ_ETH_BRIDGED));
@@ -138,7 +149,7 @@ void print_layers(const pfq_frame &frame, const pfq_tunnel_ports *ports)
 
 std::string describe(const pfq_insn &insn, bool succeeded)
 {
-	std::string name(function_names.at(insn.op));
+	std::string name(name_of(insn.op, function_names));
 
 	if (name.ends_with('_'))
 		name.pop_back();
