@@ -173,6 +173,17 @@ extern typeof(netif_napi_add_weight) pfq_netif_napi_add_weight;
 extern typeof(__netif_napi_del) pfq___netif_napi_del;
 #endif
 
+/* An older GRO marks any IPv4 frame with DF that the NIC has merged as having had one IP ID. */
+static inline bool pfq_ip_ids_are_unknown(const struct sk_buff *skb)
+{
+#ifdef PFQ_HAVE_GRO_IS_ATOMIC
+	return skb_shinfo(skb)->gso_type & SKB_GSO_TCP_FIXEDID &&
+	       READ_ONCE(skb->dev->features) & NETIF_F_GRO_HW;
+#else
+	return false;
+#endif
+}
+
 #ifdef PFQ_HAVE_GRO_NODE
 extern typeof(gro_receive_skb) pfq_gro_receive_skb;
 #endif

@@ -27,7 +27,8 @@ static struct sk_buff *segment(struct sk_buff *merged)
 	const struct skb_shared_info *shinfo = skb_shinfo(merged);
 	struct sk_buff *skb, *segments = NULL;
 
-	if (is_from_lro(merged) || merged->len / shinfo->gso_size > MAX_SEGMENTS)
+	if (is_from_lro(merged) || pfq_ip_ids_are_unknown(merged) ||
+	    merged->len / shinfo->gso_size > MAX_SEGMENTS)
 		return NULL;
 	skb = skb_clone(merged, GFP_ATOMIC);
 	if (skb && !skb_unclone(skb, GFP_ATOMIC)) {

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include <cstring>
 #include <thread>
 
 #include "testnic.hpp"
@@ -216,7 +217,18 @@ TEST_P(Quirks, OnAPortInUseHardwareGroStaysOnAndItsFramesAreSplit)
 	EXPECT_EQ(frames_received("testnic"), 1U);
 	ASSERT_TRUE(eventually([&] { return member.group_stats().seen > 0; }));
 	EXPECT_EQ(nic.get("resets"), 1U);
-	EXPECT_TRUE(delivers(member.socket, bulk_tcp(20)));
+	if (GetParam() == PFQ_INGRESS_DRIVER || strverscmp(sh("uname -r").c_str(), "6.10") > 0) {
+		EXPECT_TRUE(delivers(member.socket, bulk_tcp(20)));
+		return;
+	}
+
+	// This kernel's own GRO has lost the IP IDs.
+	const auto packets = collect(member.socket, 1);
+
+	ASSERT_EQ(packets.size(), 1U);
+	EXPECT_EQ(packets[0].bytes.size(), 54U + 20 * 1460);
+	EXPECT_EQ(packets[0].header.flags, PFQ_PACKET_MERGED);
+	EXPECT_EQ(in_devices("merged"), 1U);
 }
 
 // LRO gives only the mean size of its segments, whether or not it claims that they can be split.
