@@ -35,7 +35,7 @@ static_assert(sizeof_field(struct net_device, xdp_features));
 #include <net/gso.h>
 #elif defined(PROBE_GRO_IS_ATOMIC)
 #include <net/gro.h>
-typeof(+((struct napi_gro_cb *)NULL)->is_atomic) probe;
+typeof(((struct napi_gro_cb *)NULL)->is_atomic == 0) probe;
 #elif defined(PROBE_KFREE_SKB_ANY_REASON)
 typeof(dev_kfree_skb_any_reason) *probe;
 #elif defined(PROBE_NAPI_ALLOC_SKB_GFP)
