@@ -142,6 +142,7 @@ static void clear(struct pfq_machine *m)
 	m->deduped = 0;
 	m->fell_back = 0;
 	m->strays = 0;
+	m->unfollowed = 0;
 	for (i = 0; i < program->forwards; i++)
 		m->forwards[i] = 0;
 	for (i = 0; i < program->nr_slots; i++) {

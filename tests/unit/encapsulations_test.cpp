@@ -323,6 +323,17 @@ TEST(Encapsulations, SteeringThatNeedsNoFirstFragmentIsLeftAlone)
 				  hash_of(group, ether(vlan(tci, arp()))));
 }
 
+TEST(Encapsulations, CopiesOfAPlainDatagramKeepTheirOwnWorkersUnderInner)
+{
+	OfflineGroup group("inner steer_vlan", 1);
+
+	for (const Layer &piece :
+	     fragments("10.0.0.1", "10.0.0.2", udp(1024, 53, payload(900)), 7, 256))
+		for (const unsigned tci : { 10, 20 })
+			EXPECT_EQ(hash_of(group, ether(vlan(tci, piece))),
+				  hash_of(group, ether(vlan(tci, arp()))));
+}
+
 TEST(Encapsulations, FallbacksAreCountedOnceByTheirCause)
 {
 	OfflineGroup group("sample 1 >-> inner steer_flow", 1);

@@ -99,7 +99,8 @@ void pfq_inherit_ports(struct pfq_machine *m, u64 packets)
 static void keep_together(const struct pfq_machine *m, struct pfq_desc *d,
 			  const struct pfq_headers *last)
 {
-	bool stray = m->strays & BIT_ULL(d - m->descs);
+	u64 packet = BIT_ULL(d - m->descs);
+	bool stray = m->strays & packet;
 	u32 to_note = 0;	/* a bit for each layer */
 	const struct pfq_headers *h;
 	u64 entry, imposed = 0;
@@ -112,7 +113,7 @@ static void keep_together(const struct pfq_machine *m, struct pfq_desc *d,
 		known = pfq_recall(m, h, PFQ_FOR_ORDER, &entry);
 		if (known && (entry & OUT_OF_ORDER || (stray && !first)))
 			imposed = imposed ?: entry | OUT_OF_ORDER;
-		else if (first || stray)
+		else if (first || (!known && (m->strays | m->unfollowed) & packet))
 			to_note |= 1U << (h - d->layers);
 	}
 	if (imposed)
@@ -284,7 +285,7 @@ bool pfq_follow(struct pfq_machine *m, const struct pfq_insn *insn, struct pfq_d
 	size_t i = d - m->descs;
 
 	if (!recall_outcome(m, d->h, user_of(m, insn, false), of_first)) {
-		m->strays |= BIT_ULL(i);
+		m->unfollowed |= BIT_ULL(i);
 		return false;
 	}
 	if (is_copy(m, i, of_first) && recall_outcome(m, d->h, user_of(m, insn, true), of_copy))
