@@ -116,7 +116,7 @@ private:
 		if (left != 0 && (d_.h->has & PFQ_LATER_FRAGMENT) != 0)
 			return !pfq_follow(m_.get(), &insn, &d_, &slot.passed);
 		if (left != 0 && (d_.h->has & PFQ_FIRST_FRAGMENT) != 0)
-			pfq_follow_forget(m_.get(), &insn, d_.h);
+			pfq_follow_nowhere(m_.get(), &insn, d_.h);
 		return true;
 	}
 

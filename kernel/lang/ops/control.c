@@ -150,7 +150,7 @@ static noinline u64 enter_fragments(struct pfq_machine *m, const struct pfq_insn
 		if (depth == insn->arg[1] || !(d->h->has & PFQ_FRAGMENT))
 			continue;
 		if (d->h->has & PFQ_FIRST_FRAGMENT) {
-			pfq_follow_forget(m, insn, d->h);
+			pfq_follow_nowhere(m, insn, d->h);
 		} else if (pfq_follow(m, insn, d, &passed)) {
 			followed |= BIT_ULL(i);
 			slot->dropped |= passed ? 0 : BIT_ULL(i);

@@ -54,6 +54,16 @@ bool pfq_recall(const struct pfq_machine *m, const struct pfq_headers *h, u32 us
 				    h->ethertype == PFQ_ETH_IP4 ? IP4_LIFETIME : IP6_LIFETIME);
 }
 
+static u64 *hint_of(const struct pfq_machine *m, const struct pfq_headers *h)
+{
+	return &m->shared->fragments.strays_until[h->fragment_id % PFQ_STRAY_HINTS];
+}
+
+void pfq_announce_stray(const struct pfq_machine *m, const struct pfq_headers *h)
+{
+	WRITE_ONCE(*hint_of(m, h), m->now + IP6_LIFETIME);
+}
+
 /* A first fragment that has no ports replaces the entry of an earlier one with its id. */
 static void inherit_ports(struct pfq_machine *m, size_t i, struct pfq_headers *h)
 {
@@ -66,6 +76,7 @@ static void inherit_ports(struct pfq_machine *m, size_t i, struct pfq_headers *h
 		return;
 	}
 	if (h->has & PFQ_LATER_FRAGMENT && !pfq_recall(m, h, PFQ_FOR_PORTS, &ports)) {
+		pfq_announce_stray(m, h);
 		m->strays |= BIT_ULL(i);
 		ports = 0;
 	}
@@ -96,8 +107,8 @@ void pfq_inherit_ports(struct pfq_machine *m, u64 packets)
 #define OUT_OF_ORDER	BIT_ULL(32)
 
 /* A fragment may be inside another, and then takes both datagrams where the outer one must go. */
-static void keep_together(const struct pfq_machine *m, struct pfq_desc *d,
-			  const struct pfq_headers *last)
+static noinline void keep_together(const struct pfq_machine *m, struct pfq_desc *d,
+				   const struct pfq_headers *last)
 {
 	u64 packet = BIT_ULL(d - m->descs);
 	bool stray = m->strays & packet;
@@ -121,10 +132,22 @@ static void keep_together(const struct pfq_machine *m, struct pfq_desc *d,
 	for (h = d->layers; to_note; h++, to_note >>= 1) {
 		bool in_order = h->has & PFQ_FIRST_FRAGMENT && !imposed;
 
-		if (to_note & 1)
-			pfq_remember(m, h, PFQ_FOR_ORDER,
-				     d->verdict.labels.hash | (in_order ? 0 : OUT_OF_ORDER));
+		if (!(to_note & 1))
+			continue;
+		if (!in_order)
+			pfq_announce_stray(m, h);
+		pfq_remember(m, h, PFQ_FOR_ORDER,
+			     d->verdict.labels.hash | (in_order ? 0 : OUT_OF_ORDER));
 	}
+}
+
+static bool may_have_strays(const struct pfq_machine *m, const struct pfq_headers *h,
+			    const struct pfq_headers *last)
+{
+	for (; h <= last; h++)
+		if (h->has & PFQ_FRAGMENT && m->now < READ_ONCE(*hint_of(m, h)))
+			return true;
+	return false;
 }
 
 void pfq_keep_together(const struct pfq_machine *m, u64 packets)
@@ -134,9 +157,10 @@ void pfq_keep_together(const struct pfq_machine *m, u64 packets)
 
 	pfq_for_each_packet(i, packets) {
 		struct pfq_desc *d = &m->descs[i];
+		const struct pfq_headers *last = tunnels & BIT_ULL(i) ? d->innermost : d->layers;
 
-		if (d->verdict.route == PFQ_ROUTE_HASH)
-			keep_together(m, d, tunnels & BIT_ULL(i) ? d->innermost : d->layers);
+		if (d->verdict.route == PFQ_ROUTE_HASH && may_have_strays(m, d->layers, last))
+			keep_together(m, d, last);
 	}
 }
 
@@ -155,6 +179,7 @@ static bool is_needed(const u64 parts[PARTS], enum part part)
 	return part == ROUTE || flags_of(parts) & (part == EFFECTS ? NEEDS_EFFECTS : NEEDS_NUMBERS);
 }
 
+/* An outcome that is there but not KNOWN is that of a first fragment which led nowhere. */
 static bool recall_outcome(const struct pfq_machine *m, const struct pfq_headers *h, u32 user,
 			   u64 parts[PARTS])
 {
@@ -165,7 +190,7 @@ static bool recall_outcome(const struct pfq_machine *m, const struct pfq_headers
 		if (is_needed(parts, part) && !pfq_recall(m, h, user + part, &parts[part]))
 			return false;
 	}
-	return flags_of(parts) & KNOWN;
+	return true;
 }
 
 static u32 changes(const struct pfq_outcome *before, const struct pfq_outcome *after)
@@ -231,10 +256,10 @@ void pfq_follow_lead(const struct pfq_machine *m, const struct pfq_insn *insn,
 			pfq_remember(m, first, user + part, parts[part]);
 }
 
-void pfq_follow_forget(const struct pfq_machine *m, const struct pfq_insn *insn,
-		       const struct pfq_headers *first)
+void pfq_follow_nowhere(const struct pfq_machine *m, const struct pfq_insn *insn,
+			const struct pfq_headers *first)
 {
-	forget(m, first, user_of(m, insn, false));
+	pfq_remember(m, first, user_of(m, insn, false) + ROUTE, 0);
 }
 
 static void apply(struct pfq_machine *m, size_t i, const u64 parts[PARTS])
@@ -285,10 +310,14 @@ bool pfq_follow(struct pfq_machine *m, const struct pfq_insn *insn, struct pfq_d
 	size_t i = d - m->descs;
 
 	if (!recall_outcome(m, d->h, user_of(m, insn, false), of_first)) {
+		pfq_announce_stray(m, d->h);
 		m->unfollowed |= BIT_ULL(i);
 		return false;
 	}
-	if (is_copy(m, i, of_first) && recall_outcome(m, d->h, user_of(m, insn, true), of_copy))
+	if (!(flags_of(of_first) & KNOWN))
+		return false;
+	if (is_copy(m, i, of_first) && recall_outcome(m, d->h, user_of(m, insn, true), of_copy) &&
+	    flags_of(of_copy) & KNOWN)
 		parts = of_copy;
 	apply(m, i, parts);
 	*passed = flags_of(parts) & PASSED;

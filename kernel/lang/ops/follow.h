@@ -20,6 +20,9 @@ enum {
 void pfq_remember(const struct pfq_machine *m, const struct pfq_headers *h, u32 user, u64 value);
 bool pfq_recall(const struct pfq_machine *m, const struct pfq_headers *h, u32 user, u64 *value);
 
+/* As soon as a later fragment has missed its first. pfq_keep_together() skips other datagrams. */
+void pfq_announce_stray(const struct pfq_machine *m, const struct pfq_headers *h);
+
 /* Before the program runs on these fragments: gives each later one the ports of its first. */
 void pfq_inherit_ports(struct pfq_machine *m, u64 packets);
 
@@ -49,9 +52,9 @@ void pfq_follow_lead(const struct pfq_machine *m, const struct pfq_insn *insn,
 		     const struct pfq_desc *d, const struct pfq_headers *first,
 		     const struct pfq_outcome *before, bool passed);
 
-/* For a first fragment that leads nowhere, but may have the id of one that did. */
-void pfq_follow_forget(const struct pfq_machine *m, const struct pfq_insn *insn,
-		       const struct pfq_headers *first);
+/* For a first fragment that is no tunnel, so that the rest have no outcome to follow. */
+void pfq_follow_nowhere(const struct pfq_machine *m, const struct pfq_insn *insn,
+			const struct pfq_headers *first);
 
 /* If the first fragment is remembered, changes the outcome and sets @passed. */
 bool pfq_follow(struct pfq_machine *m, const struct pfq_insn *insn, struct pfq_desc *d,

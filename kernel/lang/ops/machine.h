@@ -76,7 +76,7 @@ struct pfq_machine {
 	u64 kept[PFQ_BATCH_MAX];
 	u64 fell_back;		/* and have been counted for that */
 	u64 strays;		/* later fragments that were judged without their first */
-	u64 unfollowed;		/* and those that were, unless their first is no tunnel */
+	u64 unfollowed;		/* and those that found no outcome of it to follow */
 	u64 deduped, copies;		/* as in struct pfq_outcome; the first says which count */
 	u8 dedups[PFQ_BATCH_MAX];
 	struct {

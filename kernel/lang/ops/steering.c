@@ -123,6 +123,7 @@ static noinline u64 hash_following(struct pfq_machine *m, struct pfq_desc *d,
 	}
 	if (pfq_recall(m, h, keys, &hash))
 		return hash;
+	pfq_announce_stray(m, h);
 	m->strays |= BIT_ULL(d - m->descs);
 	if (!(keys & (PFQ_PORT_KEYS | PFQ_ICMP_KEYS)))
 		return hash_keys(m, d, h, keys);

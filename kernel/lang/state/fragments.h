@@ -6,6 +6,7 @@
 
 #define PFQ_FRAGMENT_SETS	1024
 #define PFQ_FRAGMENT_WAYS	8
+#define PFQ_STRAY_HINTS		1024
 
 /* What became of recent first fragments, for the later ones to follow. */
 struct pfq_fragments {
@@ -14,6 +15,9 @@ struct pfq_fragments {
 		u64 value;
 		u64 time;
 	} set[PFQ_FRAGMENT_SETS][PFQ_FRAGMENT_WAYS];
+
+	/* By fragment id: the time until which a datagram with it may be one that has a stray. */
+	u64 strays_until[PFQ_STRAY_HINTS];
 };
 
 /* @datagram is a hash. Times are in ns, and an entry lasts for @lifetime from when it was made. */
