@@ -8,7 +8,7 @@
 #   make demo [PCAP=FILE]    steered capture, shown in a VM
 #   make test                unit tests, the protocol's checks, a short fuzz, then VM tests on each cached kernel
 #   make test-stress         life-cycle changes under traffic, a short soak and a short ABI fuzz
-#   make test-applications   tshark, Scapy, ngrep, softflowd and pmacctd, alone and on PFQ
+#   make test-applications   tshark, Scapy, ngrep, softflowd and pmacctd, alone and on PFQ; OpenSSL's hellos
 #   make test-drivers        mlx5, ice, bnxt, ena and vmxnet3, rebuilt and then loaded in the VM
 #   make test-debug          the VM tests on a kernel with KASAN, UBSAN, lockdep and kmemleak
 #   make test-soak           on that kernel, 20 minutes each of the ABI fuzzer and the soak
@@ -35,12 +35,12 @@ GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KE
 # Unless KERNEL is given, these run on the newest kernel only: most of the xdp path, slow tests of
 # user space, and further NICs on a receive path that others cover.
 ONCE := Xdp.*:XdpIgb/*:XdpVirtio/*Host*:XdpVirtio/*Filters*:XdpVirtio/*Pool*:XdpVirtio/*Captures*
-ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:ToolsOn*:Workers.*:Exec.*:CaptureLimits.*:Serve.*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
+ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:ToolsOn*:Workers.*:Exec.*:CaptureLimits.*:Serve.*:Sets.Serve*:Sets.TheCommand*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
 ONCE := $(ONCE):Dedicated.*:StockVirtio/Path.*:RebuiltE1000e/Path.*:Stock/Bridge.*
 
 # Too slow for 'make test'. Faults need the debug kernel.
 STRESS = Stress*:Soak.*:AbiFuzzer.*
-APPLICATIONS = Applications.*:PcapPrograms.TwoTsharks*
+APPLICATIONS = Applications.*:PcapPrograms.TwoTsharks*:ServerNames.*
 NOT_BY_DEFAULT = $(STRESS):$(APPLICATIONS):Faults.*
 
 MODULE_DIR = $(CURDIR)/build/kernel/$(KERNEL)

@@ -9,11 +9,11 @@ _pfq_devices() { ls /sys/class/net; }
 _pfq() {
 	local command=("${COMP_WORDS[@]:1:1}")
 
-	[ "${command[0]}" != lang ] || command+=("${COMP_WORDS[2]}")
+	[[ ${command[0]} != @(lang|set) ]] || command+=("${COMP_WORDS[2]}")
 	if [ "$COMP_CWORD" = 1 ]; then
 		_pfq_offer "$("$1" --help | sed -n 's/^  \([a-z]*\).*/\1/p' | uniq)" --help --version
 	elif [ "$COMP_CWORD" = ${#command[@]} ]; then
-		_pfq_offer "$("$1" --help | sed -n 's/^  lang \([a-z]*\).*/\1/p')"
+		_pfq_offer "$("$1" --help | sed -n "s/^  ${command[0]} \([a-z]*\).*/\1/p")"
 	elif [[ $2 == -* ]]; then
 		_pfq_offer "$("$1" "${command[@]}" --help 2>/dev/null | sed -n 's/^  \(-. \[ \)\?\(--[a-z0-9-]*\).*/\2/p')"
 	elif [[ $3 == @(-i|--interface) || ${command[0]} == @(bridge|doctor|tune) ]]; then

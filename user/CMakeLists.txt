@@ -12,6 +12,7 @@ file(GLOB_RECURSE language CONFIGURE_DEPENDS ${kernel}/lang/*.c)
 add_library(pfq-internal STATIC
 	${language}
 	engine/flat_frame.c
+	lib/compiler/anchor.c
 	lib/compiler/compile.c
 	lib/compiler/data.c
 	lib/compiler/definitions.c
@@ -25,21 +26,29 @@ add_library(pfq-internal STATIC
 	lib/compiler/names.c
 	lib/compiler/parse.c
 	lib/compiler/reject.c
+	lib/compiler/sets.c
 	lib/compiler/tree.c
 	lib/device.c
+	lib/distinct.c
 	lib/error.c
 	lib/exported_inlines.c
 	lib/filter.c
 	lib/group.c
+	lib/lists/list.c
+	lib/lists/names.c
+	lib/lists/networks.c
+	lib/lists/text.c
 	lib/map.c
 	lib/path.c
 	lib/read.c
 	lib/send.c
+	lib/set.c
 	lib/socket.c
 	lib/source.c
 	lib/spare_memory.c
 	lib/spread.c
 	lib/stamping.c
+	lib/text_file.c
 	lib/worker.c
 	lib/xdp.c)
 target_compile_definitions(pfq-internal PRIVATE PFQ_VERSION="${PROJECT_VERSION}")
@@ -60,7 +69,7 @@ set_target_properties(pfq PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
 
 # The rest of the module's engine, down to the records in a queue.
 add_library(pfq-offline STATIC ${kernel}/core/indir.c ${kernel}/engine/deliver.c ${kernel}/engine/engine.c
-	engine/offline_engine.cpp engine/offline_group.cpp engine/offline_map.cpp)
+	engine/offline_engine.cpp engine/offline_group.cpp engine/offline_map.cpp engine/offline_set.cpp)
 target_link_libraries(pfq-offline PUBLIC pfq-internal)
 
 add_subdirectory(pcap)

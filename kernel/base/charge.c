@@ -153,6 +153,13 @@ void pfq_turn_end(struct pfq_charge *turn)
 	pfq_uncharge(turn);
 }
 
+void *pfq_alloc_large(u64 size, int node)
+{
+	if (size / PAGE_SIZE >= si_mem_available())
+		return NULL;
+	return kvzalloc_node(size, GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN, node);
+}
+
 void *pfq_buffer_alloc(struct pfq_charge *charge, const struct file *payer, size_t size,
 		       struct pfq_error *err)
 {

@@ -38,6 +38,9 @@ static inline u64 pfq_as_allocated(u64 size)
 	return size < PMD_SIZE ? roundup_pow_of_two(size ?: 1) : ALIGN(size, PMD_SIZE);
 }
 
+/* As kvzalloc_node(), for a size that a user chose. If it is too large, nobody is killed for it. */
+void *pfq_alloc_large(u64 size, int node);
+
 /* For a request's buffer, which a slow user page or a lock can keep for long. Or an ERR_PTR. */
 void *pfq_buffer_alloc(struct pfq_charge *charge, const struct file *payer, size_t size,
 		       struct pfq_error *err);

@@ -16,6 +16,7 @@
 #include <linux/percpu.h>
 #include <linux/processor.h>
 #include <linux/rcupdate.h>
+#include <linux/sched.h>
 #include <linux/string.h>
 #else
 #include <kernel_idioms.h>

@@ -85,6 +85,7 @@ static void apply_settings(struct pfq_group *group, const struct pfq_req_join *s
 		start_paused(group, settings->resumer);
 	group->key = settings->key ?: get_random_u64();
 	pfq_key_expand(&group->context.shared.key, group->key);
+	pfq_key_expand(&group->context.shared.share_key, settings->key ?: PFQ_DEFAULT_SHARE_KEY);
 }
 
 /* Its sources are small beside this, and their number is bounded. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Giving a group its program, which takes over maps from the one before. */
+/* Giving a group its program, which takes over maps and sets from the one before. */
 #include "ctl/group_program.h"
 
 #include <linux/nospec.h>
@@ -7,6 +7,7 @@
 #include "ctl/capdev.h"
 #include "ctl/maps.h"
 #include "ctl/member.h"
+#include "ctl/sets.h"
 
 static int may_take_from_host(const struct pfq_group *group, const struct pfq_socket *socket,
 			      struct pfq_error *err)
@@ -21,9 +22,9 @@ static int may_take_from_host(const struct pfq_group *group, const struct pfq_so
 	return ret;
 }
 
-static const struct pfq_verified *running(const struct pfq_group *group)
+struct pfq_verified *pfq_group_running(const struct pfq_group *group)
 {
-	const struct pfq_program *program = pfq_config_dereference(group->program);
+	struct pfq_program *program = pfq_config_dereference(group->program);
 
 	return program ? &program->verified : NULL;
 }
@@ -42,7 +43,7 @@ static u32 maps_not_needed(const struct pfq_socket *socket, s32 id, bool joining
 		mask = 0;
 	if (!joining && pfq_member_find(socket, id) &&
 	    !pfq_group_may_change(group, socket, &unheard))
-		mask = pfq_maps_inherited(&program->verified, running(group),
+		mask = pfq_maps_inherited(&program->verified, pfq_group_running(group),
 					  pfq_group_egress_classes(group));
 	mutex_unlock(&pfq_config_mutex);
 	return mask;
@@ -117,10 +118,13 @@ int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *sock
 {
 	int ret = pfq_program_uses_host(program) ? may_take_from_host(group, socket, err) :
 		  pfq_program_forwards(program) ? pfq_group_need_admin(socket, err) : 0;
+	const struct pfq_verified *running = pfq_group_running(group);
+	bool has_egress = pfq_group_egress_classes(group);
 	unsigned int i;
 
-	if (!ret && program &&
-	    !pfq_maps_inherit(&program->verified, running(group), pfq_group_egress_classes(group)))
+	if (!ret && program)
+		ret = pfq_sets_check(&program->verified, err);
+	if (!ret && program && !pfq_maps_inherit(&program->verified, running, has_egress))
 		ret = -ERESTART;
 	ret = ret ?: pfq_program_charge(program, pfq_config_dereference(group->program),
 					socket->file, err);
@@ -130,6 +134,8 @@ int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *sock
 	for (i = 0; program && i < program->verified.nr_maps; i++)
 		if (!pfq_socket_is_admin(socket))
 			pfq_map_taint(program->verified.maps[i]);
+	if (program)
+		pfq_sets_inherit(&program->verified, running, has_egress);
 	pfq_program_install(&group->program, program);
 	pfq_group_renew(group);
 	return 0;
@@ -138,7 +144,7 @@ int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *sock
 struct pfq_map *pfq_group_get_map(const struct pfq_group *group, const char *name,
 				  struct pfq_error *err)
 {
-	struct pfq_map *map = pfq_maps_find(running(group), name);
+	struct pfq_map *map = pfq_maps_find(pfq_group_running(group), name);
 
 	if (!map)
 		return ERR_PTR(pfq_refuse(err, -ENOENT,
@@ -151,7 +157,7 @@ struct pfq_map *pfq_group_get_map(const struct pfq_group *group, const char *nam
 struct pfq_map *pfq_group_get_nth_map(const struct pfq_group *group, u32 index,
 				      struct pfq_error *err)
 {
-	const struct pfq_verified *program = running(group);
+	const struct pfq_verified *program = pfq_group_running(group);
 	u32 count = program ? program->nr_maps : 0;
 	struct pfq_map *map;
 

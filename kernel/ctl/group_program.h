@@ -19,6 +19,9 @@ int pfq_group_with_program(struct pfq_socket *socket, s32 id, bool joining,
 int pfq_group_set_program(struct pfq_group *group, const struct pfq_socket *socket,
 			  struct pfq_program *program, struct pfq_error *err);
 
+/* NULL if the group has no program. */
+struct pfq_verified *pfq_group_running(const struct pfq_group *group);
+
 /* These take a reference. */
 struct pfq_map *pfq_group_get_map(const struct pfq_group *group, const char *name,
 				  struct pfq_error *err);

@@ -10,6 +10,7 @@
 #include "ctl/join.h"
 #include "ctl/maps.h"
 #include "ctl/member.h"
+#include "ctl/sets.h"
 #include "ctl/settle.h"
 #include "ctl/share.h"
 #include "ctl/source.h"
@@ -32,6 +33,7 @@ union request {
 	struct pfq_req_text text;
 	struct pfq_req_map map;
 	struct pfq_req_map_stats map_stats;
+	struct pfq_req_set set;
 	struct pfq_req_settle settle;
 	struct pfq_req_path path;
 };
@@ -206,9 +208,10 @@ static int swap_locked(struct pfq_socket *socket, void *context, struct pfq_erro
 
 static int set_program(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
 {
-	struct pfq_program *program =
-		pfq_program_load(socket->file, r->program.program, r->program.program_len, err);
-	struct swap swap = { r->program.group, program };
+	const struct pfq_req_program *request = &r->program;
+	struct pfq_program *program = pfq_program_load(socket, request->program,
+						       request->program_len, request->sets, err);
+	struct swap swap = { request->group, program };
 	int ret;
 
 	if (IS_ERR(program))
@@ -331,7 +334,8 @@ static int access_map(struct pfq_socket *socket, const union request *r, struct 
 	int ret;
 
 	if (r->map.action > PFQ_MAP_WALK || r->map.reserved ||
-	    (r->map.cursor && r->map.action != PFQ_MAP_WALK))
+	    (r->map.cursor && r->map.action != PFQ_MAP_WALK) ||
+	    (r->map.registers && r->map.action != PFQ_MAP_LOOKUP))
 		return unknown_field(err);
 	if (!memchr(r->map.name, 0, sizeof(r->map.name)))
 		return pfq_refuse(err, -EINVAL, "the map's name has no end");
@@ -369,6 +373,76 @@ static int map_stats(struct pfq_socket *socket, const union request *r, struct p
 	return put_stats(&r->map_stats.stats, &stats, sizeof(stats), err);
 }
 
+static int read_set(struct pfq_socket *socket, const struct pfq_req_set *request,
+		    struct pfq_error *err)
+{
+	struct pfq_group *group;
+	struct pfq_set *set;
+	int ret;
+
+	mutex_lock(&pfq_config_mutex);
+	group = group_to_inspect(socket, request->group, err);
+	set = IS_ERR(group) ? ERR_CAST(group) :
+			      pfq_sets_get(pfq_group_running(group), request, err);
+	mutex_unlock(&pfq_config_mutex);
+	if (IS_ERR(set))
+		return PTR_ERR(set);
+	ret = set->length;
+	if (set->length > request->list.length)
+		ret = pfq_refuse(err, -ENOSPC, "the set's list needs %u bytes", set->length);
+	else if (copy_to_user(u64_to_user_ptr(request->list.address), set->list, set->length))
+		ret = -EFAULT;
+	pfq_set_put(set);
+	return ret;
+}
+
+/* No device is touched, so a list that changes often need not hold up others with RTNL. */
+static int write_set(struct pfq_socket *socket, const struct pfq_req_set *request,
+		     struct pfq_error *err)
+{
+	struct pfq_set *set = pfq_set_create(socket, &request->list, err);
+	struct pfq_group *group;
+	int ret;
+
+	if (IS_ERR(set))
+		return PTR_ERR(set);
+	mutex_lock(&pfq_config_mutex);
+	group = group_to_change(socket, request->group, err);
+	ret = PTR_ERR_OR_ZERO(group) ?:
+	      pfq_sets_exchange(pfq_group_running(group), request, &set, err);
+	mutex_unlock(&pfq_config_mutex);
+	if (!ret)
+		synchronize_rcu();
+	pfq_set_put(set);
+	return ret;
+}
+
+static int access_set(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	if (r->set.write > 1 || (!r->set.write && r->set.list.origin))
+		return unknown_field(err);
+	if (!memchr(r->set.name, 0, sizeof(r->set.name)))
+		return pfq_refuse(err, -EINVAL, "the set's name has no end");
+	return r->set.write ? write_set(socket, &r->set, err) : read_set(socket, &r->set, err);
+}
+
+static int set_stats(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
+{
+	struct pfq_set_stats stats;
+	struct pfq_group *group;
+	int ret;
+
+	if (r->map_stats.reserved)
+		return unknown_field(err);
+	mutex_lock(&pfq_config_mutex);
+	group = pfq_group_find(socket->net, r->map_stats.stats.group);
+	ret = group ? pfq_sets_get_stats(pfq_group_running(group), r->map_stats.index, &stats,
+					 err) :
+		      pfq_group_missing(r->map_stats.stats.group, err);
+	mutex_unlock(&pfq_config_mutex);
+	return ret ?: put_stats(&r->map_stats.stats, &stats, sizeof(stats), err);
+}
+
 static int socket_stats(struct pfq_socket *socket, const union request *r, struct pfq_error *err)
 {
 	struct pfq_socket_stats stats;
@@ -403,6 +477,8 @@ static const struct handler {
 	[_IOC_NR(PFQ_IOC_MAP_STATS)] = { sizeof(struct pfq_req_map_stats), map_stats },
 	[_IOC_NR(PFQ_IOC_SETTLE)] = { sizeof(struct pfq_req_settle), settle },
 	[_IOC_NR(PFQ_IOC_PATH)] = { sizeof(struct pfq_req_path), explain_path },
+	[_IOC_NR(PFQ_IOC_SET)] = { sizeof(struct pfq_req_set), access_set },
+	[_IOC_NR(PFQ_IOC_SET_STATS)] = { sizeof(struct pfq_req_map_stats), set_stats },
 };
 
 static const struct handler *handler_for(unsigned int command)

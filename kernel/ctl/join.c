@@ -82,7 +82,8 @@ static int load_parts(struct parts *parts, const struct pfq_socket *socket,
 	if (copy_from_user(sources, u64_to_user_ptr(request->sources), size))
 		return -EFAULT;
 
-	program = pfq_program_load(socket->file, request->program, request->program_len, err);
+	program = pfq_program_load(socket, request->program, request->program_len, request->sets,
+				   err);
 	if (IS_ERR(program))
 		return PTR_ERR(program);
 	parts->program = program;

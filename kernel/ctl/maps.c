@@ -11,6 +11,7 @@
 
 #include "base/charge.h"
 #include "base/config.h"
+#include "lang/state/entries.h"
 
 /* Of cells or entries, between two chances for the packet path and the scheduler to run. */
 #define STRETCH	256
@@ -64,13 +65,7 @@ static struct pfq_map *create(const struct pfq_map_spec *spec, int node, const s
 	if (!evicted)
 		goto err_uncharge;
 
-	/* A map that is too large must fail, and not have other processes killed. */
-	if (size / PAGE_SIZE < si_mem_available())
-		memory = kvzalloc_node(size,
-				       GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN,
-				       node);
-	else
-		memory = NULL;
+	memory = pfq_alloc_large(size, node);
 	if (!memory) {
 		ret = pfq_refuse(err, -ENOMEM,
 				 "the kernel, or this cgroup, has not got %llu KiB for the map '%s'; give it a smaller capacity",
@@ -130,7 +125,7 @@ struct pfq_map *pfq_maps_find(const struct pfq_verified *program, const char *na
 u32 pfq_maps_inherited(const struct pfq_verified *program, const struct pfq_verified *running,
 		       bool has_egress)
 {
-	bool privileged = program->uses_host || program->forwards || has_egress;
+	bool privileged = pfq_is_privileged(program, has_egress);
 	unsigned int i;
 	u32 mask = 0;
 
@@ -141,7 +136,8 @@ u32 pfq_maps_inherited(const struct pfq_verified *program, const struct pfq_veri
 		if (!map || (owner_of(map)->tainted && privileged))
 			continue;
 		if (map->spec.keys == spec->keys && map->spec.capacity == spec->capacity &&
-		    map->spec.idle_ms == spec->idle_ms)
+		    map->spec.idle_ms == spec->idle_ms && map->spec.kind == spec->kind &&
+		    map->spec.counted == spec->counted)
 			mask |= BIT(i);
 	}
 	return mask;
@@ -219,6 +215,24 @@ static void update(const struct pfq_map *map, enum pfq_map_action action,
 	entry->value = pfq_map_update_key(map, &entry->key, op, operand, now);
 }
 
+static int read_registers(const struct pfq_map *map, struct pfq_map_entry *entries, u32 count,
+			  u8 __user *to)
+{
+	u8 registers[PFQ_REGISTERS];
+	u32 i;
+
+	for (i = 0; i < count; i++, to += sizeof(registers)) {
+		local_bh_disable();
+		entries[i].value = pfq_map_read_registers(map, &entries[i].key, registers,
+							  ktime_get_ns());
+		local_bh_enable();
+		if (copy_to_user(to, registers, sizeof(registers)))
+			return -EFAULT;
+		cond_resched();
+	}
+	return count;
+}
+
 static int update_all(const struct pfq_map *map, const struct pfq_req_map *request,
 		      struct pfq_map_entry *entries, struct pfq_error *err)
 {
@@ -228,6 +242,8 @@ static int update_all(const struct pfq_map *map, const struct pfq_req_map *reque
 	if (copy_from_user(entries, u64_to_user_ptr(request->entries), count * sizeof(*entries)))
 		return -EFAULT;
 	ret = check_keys(map, entries, count, err);
+	if (!ret && request->registers)
+		return read_registers(map, entries, count, u64_to_user_ptr(request->registers));
 	while (!ret && i < count) {
 		u64 now = ktime_get_ns();
 
@@ -267,6 +283,13 @@ int pfq_map_access(const struct pfq_map *map, const struct pfq_req_map *request,
 
 	if (!map->spec.keys)
 		return pfq_refuse(err, -EINVAL, "'%s' holds digests of packets, and has no keys",
+				  map->spec.name);
+	if (request->action == PFQ_MAP_SET && !pfq_map_can_be_set(map))
+		return pfq_refuse(err, -EINVAL,
+				  "only packets make the entries of '%s'; they can be read and deleted",
+				  map->spec.name);
+	if (request->registers && map->spec.kind != PFQ_MAP_KIND_DISTINCT)
+		return pfq_refuse(err, -EINVAL, "'%s' is no distinct map, and has no registers",
 				  map->spec.name);
 	if (request->count > PFQ_MAX_MAP_BATCH)
 		return pfq_refuse(err, -E2BIG, "one request can have %u entries; make several",

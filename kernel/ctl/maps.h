@@ -8,6 +8,12 @@
 
 #include "lang/ops/program.h"
 
+/* Such a program inherits nothing that one without CAP_NET_ADMIN could have written. */
+static inline bool pfq_is_privileged(const struct pfq_verified *program, bool has_egress)
+{
+	return program->uses_host || program->forwards || has_egress;
+}
+
 /* A bit for each of the program's maps that @running has with the same name and shape. */
 u32 pfq_maps_inherited(const struct pfq_verified *program, const struct pfq_verified *running,
 		       bool has_egress);

@@ -7,8 +7,9 @@
 
 #include "ctl/maps.h"
 #include "ctl/plugin.h"
+#include "ctl/sets.h"
 
-#define DEDUP_INSNS	2048	/* it reads the whole packet */
+#define SCAN_INSNS	2048	/* for a function that reads the whole packet */
 
 /* The verifier sees the kernel's own copy, which the caller cannot change. */
 static int copy_and_verify(struct pfq_program *program, u64 address, u32 len, struct pfq_error *err)
@@ -22,8 +23,8 @@ static int copy_and_verify(struct pfq_program *program, u64 address, u32 len, st
 	       pfq_plugin_link(&program->verified, err);
 }
 
-struct pfq_program *pfq_program_load(const struct file *payer, u64 address, u32 len,
-				     struct pfq_error *err)
+struct pfq_program *pfq_program_load(const struct pfq_socket *socket, u64 address, u32 len,
+				     u64 sets, struct pfq_error *err)
 {
 	u64 size = pfq_as_allocated(sizeof(struct pfq_program)) + pfq_as_allocated(len);
 	struct pfq_program *program;
@@ -37,8 +38,9 @@ struct pfq_program *pfq_program_load(const struct file *payer, u64 address, u32 
 	program = kzalloc(sizeof(*program), GFP_KERNEL_ACCOUNT);
 	if (!program)
 		return ERR_PTR(-ENOMEM);
-	ret = pfq_charge(&program->charge, payer, size, err) ?:
-	      copy_and_verify(program, address, len, err);
+	ret = pfq_charge(&program->charge, socket->file, size, err) ?:
+	      copy_and_verify(program, address, len, err) ?:
+	      pfq_sets_load(&program->verified, socket, sets, err);
 	if (ret) {
 		pfq_program_free(program);
 		return ERR_PTR(ret);
@@ -54,7 +56,8 @@ int pfq_program_charge(struct pfq_program *program, const struct pfq_program *re
 		return 0;
 	return pfq_charge_insns(&program->charge, replaced ? &replaced->charge : NULL, payer,
 				program->verified.nr_insns + program->verified.bpf_insns +
-				program->verified.dedups * DEDUP_INSNS, err);
+				(program->verified.dedups + program->verified.name_tests) *
+				SCAN_INSNS, err);
 }
 
 static void disconnect(struct pfq_program *program)
@@ -93,6 +96,7 @@ void pfq_program_free(struct pfq_program *program)
 	disconnect(program);
 	pfq_plugin_unlink(&program->verified);
 	pfq_maps_unlink(&program->verified);
+	pfq_sets_unlink(&program->verified);
 	kvfree(program->code);
 	pfq_uncharge(&program->charge);
 	kfree(program);

@@ -5,9 +5,9 @@
 #include "core/group.h"
 #include "lang/verify.h"
 
-/* NULL for a length of 0. */
-struct pfq_program *pfq_program_load(const struct file *payer, u64 address, u32 len,
-				     struct pfq_error *err);
+/* NULL for a length of 0. @sets is as in struct pfq_req_program. */
+struct pfq_program *pfq_program_load(const struct pfq_socket *socket, u64 address, u32 len,
+				     u64 sets, struct pfq_error *err);
 
 /* For its instructions, when it is to run. Either program may be NULL. */
 int pfq_program_charge(struct pfq_program *program, const struct pfq_program *replaced,

@@ -152,8 +152,8 @@ static void clear(struct pfq_machine *m)
 	}
 	if (unlikely(m->parsed.fragments))
 		memset(m->later, 0, program->nr_maps * sizeof(*m->later));
-	if (program->keeps)
-		memset(m->kept, 0, sizeof(m->kept));
+	if (program->nr_kept)
+		memset(m->kept, 0, program->nr_kept * sizeof(*m->kept));
 }
 
 /* Those of the packets that can share a sweep. If there is state, none overtakes one that waits. */

@@ -54,12 +54,6 @@ static bool network_is_valid(const struct pfq_network *network)
 	return (network->bits == 32 || network->bits == 128) && network->prefix <= network->bits;
 }
 
-/* Ranges out of order make a search miss, but not stray. */
-static bool ranges_are_valid(const struct pfq_ranges *ranges, u32 len)
-{
-	return len == sizeof(*ranges) + 8ULL * ranges->nr_ip4 + 32ULL * ranges->nr_ip6;
-}
-
 /* The total bounds the work for one packet, and also the work of verifying. */
 static bool filter_is_valid(struct pfq_verified *program, const struct sock_filter *insns, u32 len,
 			    struct pfq_error *err)
@@ -90,29 +84,64 @@ static bool destination_is_valid(struct pfq_verified *program, const struct pfq_
 	return program->destinations[to->index] == to;
 }
 
-static bool map_name_is_valid(const struct pfq_map_spec *spec)
+static bool name_is_valid(const char *name, size_t size)
 {
-	size_t len = strnlen(spec->name, sizeof(spec->name)), i;
+	size_t len = strnlen(name, size), i;
 
-	for (i = len; i < sizeof(spec->name); i++)
-		if (spec->name[i])
+	for (i = len; i < size; i++)
+		if (name[i])
 			return false;
-	return len && len < sizeof(spec->name) && strspn(spec->name, PFQ_MAP_LETTERS ".") == len;
+	return len && len < size && strspn(name, PFQ_MAP_LETTERS ".") == len;
 }
 
-static bool map_is_valid(struct pfq_verified *program, const struct pfq_map_spec *spec)
+static bool keys_are_valid(u32 keys)
 {
-	if (!map_name_is_valid(spec) || spec->index >= PFQ_MAX_MAPS || spec->reserved ||
+	return (keys & ~PFQ_KEY_SYMMETRIC) <= pfq_types[PFQ_T_KEYS].max &&
+	       !(keys & PFQ_KEY_SYMMETRIC && pfq_keys_one_sided(keys));
+}
+
+/* The kind decides what each entry has beside its value, so no other code may meet it. */
+static bool kind_suits(enum pfq_type type, u16 kind)
+{
+	switch (type) {
+	case PFQ_T_DISTINCT:
+		return kind == PFQ_MAP_KIND_DISTINCT;
+	case PFQ_T_HELLO_MAP:
+		return kind == PFQ_MAP_KIND_HELLO;
+	default:
+		return kind == PFQ_MAP_KIND_FLOW ||
+		       (kind == PFQ_MAP_KIND_WINDOW && type == PFQ_T_MAP);
+	}
+}
+
+static bool map_is_valid(struct pfq_verified *program, enum pfq_type type,
+			 const struct pfq_map_spec *spec)
+{
+	if (!name_is_valid(spec->name, sizeof(spec->name)) || spec->index >= PFQ_MAX_MAPS ||
 	    !spec->capacity || spec->capacity > PFQ_MAX_MAP_CAPACITY ||
-	    spec->idle_ms > PFQ_MAX_MAP_IDLE_MS ||
-	    (spec->keys & ~PFQ_KEY_SYMMETRIC) > pfq_types[PFQ_T_KEYS].max ||
-	    (spec->keys & PFQ_KEY_SYMMETRIC && pfq_keys_one_sided(spec->keys)))
+	    spec->idle_ms > PFQ_MAX_MAP_IDLE_MS || !kind_suits(type, spec->kind) ||
+	    (spec->kind != PFQ_MAP_KIND_FLOW && !spec->idle_ms) ||
+	    (spec->kind != PFQ_MAP_KIND_DISTINCT && spec->counted) ||
+	    !keys_are_valid(spec->keys) || !keys_are_valid(spec->counted))
 		return false;
 	if (!program->specs[spec->index])
 		program->specs[spec->index] = spec;
 	if (spec->index >= program->nr_maps)
 		program->nr_maps = spec->index + 1;
 	return program->specs[spec->index] == spec;
+}
+
+static bool set_is_valid(struct pfq_verified *program, enum pfq_set_kind kind,
+			 const struct pfq_set_spec *spec)
+{
+	if (!name_is_valid(spec->name, sizeof(spec->name)) || spec->index >= PFQ_MAX_SETS ||
+	    spec->kind != kind || spec->path[sizeof(spec->path) - 1])
+		return false;
+	if (!program->set_specs[spec->index])
+		program->set_specs[spec->index] = spec;
+	if (spec->index >= program->nr_sets)
+		program->nr_sets = spec->index + 1;
+	return program->set_specs[spec->index] == spec;
 }
 
 static bool datum_is_valid(struct pfq_verified *program, enum pfq_type type, u32 offset,
@@ -153,7 +182,8 @@ static bool datum_is_valid(struct pfq_verified *program, enum pfq_type type, u32
 	case PFQ_T_ADDRESS:
 		return network_is_valid(content);
 	case PFQ_T_NETWORKS:
-		return ranges_are_valid(content, datum->len);
+		/* Ranges out of order make a search miss, but not stray. */
+		return datum->len == pfq_ranges_size(content);
 	case PFQ_T_EXPRESSION:
 		return filter_is_valid(program, content, datum->len, err);
 	case PFQ_T_DEVICE:
@@ -163,7 +193,14 @@ static bool datum_is_valid(struct pfq_verified *program, enum pfq_type type, u32
 	case PFQ_T_IMPORT:
 		return import_is_valid(program, content);
 	case PFQ_T_MAP:
-		return map_is_valid(program, content);
+	case PFQ_T_PLAIN_MAP:
+	case PFQ_T_DISTINCT:
+	case PFQ_T_HELLO_MAP:
+		return map_is_valid(program, type, content);
+	case PFQ_T_NET_SET:
+		return set_is_valid(program, PFQ_SET_NETWORKS, content);
+	case PFQ_T_NAME_SET:
+		return set_is_valid(program, PFQ_SET_NAMES, content);
 	default:
 		return true;
 	}
@@ -230,6 +267,22 @@ static int verify_maps(const struct pfq_verified *program, struct pfq_error *err
 	if (memory > PFQ_MAX_MAP_MEMORY)
 		return pfq_refuse(err, -E2BIG, "the program's maps take over %llu MiB",
 				  PFQ_MAX_MAP_MEMORY >> 20);
+	return 0;
+}
+
+static int verify_sets(const struct pfq_verified *program, struct pfq_error *err)
+{
+	const struct pfq_set_spec *const *specs = program->set_specs;
+	unsigned int i, other;
+
+	for (i = 0; i < program->nr_sets; i++) {
+		if (!specs[i])
+			return pfq_refuse(err, -EINVAL, "the program's sets skip the number %u", i);
+		for (other = 0; other < i; other++)
+			if (!strcmp(specs[i]->name, specs[other]->name))
+				return pfq_refuse(err, -EINVAL, "two sets are called '%s'",
+						  specs[i]->name);
+	}
 	return 0;
 }
 
@@ -302,7 +355,10 @@ static void note_needs(struct pfq_verified *program, const struct pfq_insn *insn
 	program->tests_ports |= tests_ports(insn);
 	program->has_state |= pfq_insn_has_state(insn);
 	program->enters |= insn->op == PFQ_OP_enter;
-	program->keeps |= insn->op == PFQ_OP_compare_kept;
+	if (pfq_op_signature(insn->op)->arg[1] == PFQ_T_REGISTER &&
+	    insn->arg[1] >= program->nr_kept)
+		program->nr_kept = insn->arg[1] + 1;
+	program->name_tests += insn->op == PFQ_OP_test_server_name;
 	program->dedups += insn->op == PFQ_OP_is_new;
 }
 
@@ -385,10 +441,13 @@ int pfq_verify(const struct pfq_code *code, size_t size, struct pfq_verified *ou
 	if (out->dedups > PFQ_MAX_DEDUPS)
 		return pfq_refuse(err, -E2BIG, "the program uses dedup over %u times",
 				  PFQ_MAX_DEDUPS);
+	if (out->name_tests > PFQ_MAX_NAME_TESTS)
+		return pfq_refuse(err, -E2BIG, "the program uses has_server_name over %u times",
+				  PFQ_MAX_NAME_TESTS);
 	if (enters > PFQ_MAX_ENTERS)
 		return pfq_refuse(err, -E2BIG, "the program uses inner and shift over %u times",
 				  PFQ_MAX_ENTERS);
-	ret = verify_maps(out, err);
+	ret = verify_maps(out, err) ?: verify_sets(out, err);
 	if (ret)
 		return ret;
 	out->identity = identity_of(out);

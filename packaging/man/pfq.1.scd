@@ -30,6 +30,9 @@ Each has a page, such as *pfq-capture*(1) or *pfq-lang-run*(1), and *--help*.
 *lang check*, *lang run*, *lang list*, *lang show*, *lang load*
 	Work with pfq-lang programs.
 
+*set add*, *set del*, *set load*, *set list*
+	Change or list a running group's block list or list of names.
+
 A _PROGRAM_ is pfq-lang text, or *@*_FILE_. Data goes to standard output and
 messages to standard error.
 

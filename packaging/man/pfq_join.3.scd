@@ -64,7 +64,8 @@ Each packet meets the old setting or the new.
 
 *pfq_get_program*() copies the program's text as *snprintf*(3) would, for the
 creator's user or CAP_NET_ADMIN. *pfq_get_group_stats*() is for anyone.
-*pfq_check_program*() only compiles, and needs no module.
+*pfq_check_program*() only compiles and reads the files of the program's sets. It
+needs no module. A set's relative path is from the working folder.
 
 # SEE ALSO
 

@@ -1,71 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // What a per-flow counter costs on a real core as its map outgrows the caches, and what it loses
 // as it fills.
-#include <chrono>
 #include <cstdio>
-#include <cstring>
 
-#include "engine/offline_group.hpp"
-#include "frames.hpp"
-
-using namespace frames;
+#include "timing.hpp"
 
 namespace {
 
 constexpr std::size_t batch = 64, few = 1000, many = 2'000'000, capacity = 4 << 20;
-constexpr std::size_t source_offset = 26;
 
 std::string counter(std::size_t entries)
 {
 	return "flows = flow_map (symmetric key_5tuple) " + std::to_string(entries) +
 	       " 60\nmain = incr_fstate flows >-> steer_flow";
-}
-
-// One batch of frames, rewritten in place as a NIC's buffers are.
-class Traffic {
-public:
-	Traffic()
-	{
-		for (const Bytes &frame : bytes_)
-			frames_.push_back(pfq_flat_frame(frame.data(), frame.size(), frame.size()));
-	}
-
-	std::span<const pfq_frame> of(auto next_flow)
-	{
-		for (Bytes &frame : bytes_) {
-			const std::uint32_t source = htobe32(0x0b000000 + next_flow());
-
-			std::memcpy(&frame[source_offset], &source, sizeof(source));
-		}
-		return frames_;
-	}
-
-private:
-	std::vector<Bytes> bytes_{ batch, ether(ip("10.0.0.1", "10.0.0.2", tcp(1024, 80))) };
-	std::vector<pfq_frame> frames_;
-};
-
-std::uint64_t any_of(std::size_t flows, std::uint64_t &state)
-{
-	state = state * 6364136223846793005U + 1;
-	return (state >> 32) * flows >> 32;
-}
-
-double best_nanoseconds(std::size_t steps, auto run)
-{
-	double best = 1e9;
-
-	for (int round = 0; round < 7; round++) {
-		const auto start = std::chrono::steady_clock::now();
-
-		run();
-
-		const std::chrono::duration<double, std::nano> took =
-			std::chrono::steady_clock::now() - start;
-
-		best = std::min(best, took.count() / static_cast<double>(steps));
-	}
-	return best;
 }
 
 // Each packet is of a flow chosen at random, which leaves the caches nothing to keep.

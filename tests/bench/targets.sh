@@ -3,6 +3,18 @@
 #
 # The figures of tests/bench/run, set against what PFQ aims for. A miss fails the run.
 
+# Each is a row's name and an action. All pass the benchmark's packets, so that no saving in
+# delivery hides their cost.
+readonly SECURITY=(
+	'in_set=when (in_set blocked) (mark 1)'
+	'has_server_name=when (has_server_name video) (mark 1)'
+	'window_map=incr_fstate syns >-> when (get_fstate syns > 100) (mark 1)'
+	'distinct_map=add_distinct targets >-> when (get_distinct targets > 100) (mark 1)'
+	'first_bytes=first_bytes 100000'
+	'arithmetic=when (payload_len * 100 / frame_len > 50) (mark 1)'
+	'share=par (share 7 8) unit'
+)
+
 # target NAME EXPRESSION RELATION BOUND
 target() {
 	awk -v name="$1" "BEGIN {
@@ -19,7 +31,7 @@ adds() { target "$1, over $2, $3" "${costs[$1/$3]} - ${costs[$2/$3]}" '<=' "$4";
 times_dearer() { target "$1 to $2, $3" "${costs[$1/$3]} / ${costs[$2/$3]}" "$4" "$5"; }
 
 print_targets() {
-	local path limit file
+	local path limit file action
 
 	printf '\n%-60s %7s   %s\n' Comparison Is Target
 	times_dearer libpcap 'driver, default' Blend '>=' 3
@@ -39,6 +51,9 @@ print_targets() {
 	adds 'driver, counter' 'driver, default' Blend 170
 	adds 'driver, first_packets' 'driver, default' Blend 170
 	adds 'driver, dedup' 'driver, default' Blend 280
+	for action in "${SECURITY[@]}"; do
+		adds "driver, ${action%%=*}" 'driver, default' Blend "$([[ $action == in_set=* ]] && echo 150 || echo 250)"
+	done
 	adds 'driver, second group' 'driver, default' Blend 60
 	adds 'driver, filter tcp' 'driver, default' IPv4 100
 	target 'driver, steer_flow, 60 B' "${costs[driver, steer_flow/60]}" '<=' 545

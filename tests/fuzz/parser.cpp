@@ -5,7 +5,7 @@
 namespace {
 
 // Each test counts, so that the comparison sees all their results.
-constexpr const char *everything = R"(
+constexpr const char *everything = R"pfq(
 count n p = when p (inc n)
 look = do
   count 0 is_ip; count 1 is_ip6; count 2 is_flow; count 3 is_icmp6; count 4 (has_port 53)
@@ -19,10 +19,15 @@ look = do
   steer_key (key_eth_src <> key_icmp_type); double_steer_ip; steer_flow
   add_fstate links frame_len; incr_fstate flows; count 25 (any_bit (get_fstate links) 2)
   count 26 (get_fstate flows > 1); par (sample 3) (inc 27)
+  count 30 (payload_len / ip_ttl > 1); par (share 1 3) (inc 31); par (first_bytes 99) (inc 32)
+  add_distinct peers; count 33 (get_distinct peers > 2); count 34 (in_set blocked || has_server_name video)
+peers = distinct_map key_ip_src (key_dst_port <> key_eth_src) 16 1
+blocked = net_set ")pfq" PFQ_TOP R"pfq(/examples/programs/blocked.txt"
+video = name_set ")pfq" PFQ_TOP R"pfq(/examples/programs/video.txt"
 links = flow_map (key_eth_src <> key_vlan <> key_icmp_code <> key_ip_dst) 16 1
 flows = flow_map (symmetric key_5tuple) 16 1
 main = par (dedup 1) (inc 28) >-> par (inner (dedup 1)) (inc 29) >-> look >-> shift look >-> inner look
-)";
+)pfq";
 
 } // namespace
 

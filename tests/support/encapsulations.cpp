@@ -252,6 +252,14 @@ const std::vector<Tunnel> &all_tunnels()
 std::vector<Bytes> varied_traffic()
 {
 	std::vector<Bytes> all = mixed_traffic();
+	const std::string request = "GET / HTTP/1.1\r\nHost: www.video.example.com\r\n\r\n";
+	const Bytes hello = client_hello("a.video.example.com");
+
+	for (const Layer &sent :
+	     { segment(1024, 8080, 1, { request.begin(), request.end() }),
+	       segment(1025, 443, 1, { hello.begin(), hello.end() - 9 }),
+	       segment(1025, 443, hello.size() - 8, { hello.end() - 9, hello.end() }) })
+		all.push_back(ether(ip("10.0.0.1", "203.0.113.7", sent)));
 	unsigned id = 1000;
 	const auto packet = [&id](std::size_t size) {
 		id++;

@@ -83,6 +83,37 @@ Layer tcp(unsigned sport, unsigned dport, const Bytes &data, unsigned flags)
 		 .proto = 6 };
 }
 
+Layer segment(unsigned sport, unsigned dport, std::uint32_t sequence, const Bytes &data)
+{
+	Layer layer = tcp(sport, dport, data);
+
+	std::ranges::copy(big_endian(sequence, 4), layer.bytes.begin() + 4);
+	return layer;
+}
+
+Bytes client_hello(const std::string &name, std::size_t padding, std::size_t record)
+{
+	const auto sized = [](unsigned width, const Bytes &content) {
+		return big_endian(content.size(), width) + content;
+	};
+	const Bytes extensions =
+		big_endian(21, 2) + sized(2, Bytes(padding)) + big_endian(0, 2) +
+		sized(2, sized(2, Bytes{ 0 } + sized(2, { name.begin(), name.end() })));
+	const Bytes hello =
+		Bytes{ 1 } +
+		sized(3, Bytes{ 3, 3 } + payload(32) + sized(1, payload(32)) +
+				 sized(2, { 0x13, 1 }) + sized(1, { 0 }) + sized(2, extensions));
+	Bytes records;
+
+	for (std::span rest = hello; !rest.empty();) {
+		const auto part = rest.first(std::min(record, rest.size()));
+
+		records = records + Bytes{ 22, 3, 1 } + sized(2, { part.begin(), part.end() });
+		rest = rest.subspan(part.size());
+	}
+	return records;
+}
+
 Layer sctp(unsigned sport, unsigned dport)
 {
 	return { .bytes = ports(sport, dport) + Bytes(24), .proto = 132 };

@@ -33,6 +33,7 @@ Bytes payload(std::size_t size, std::uint32_t number = 0);
 
 Layer udp(unsigned sport, unsigned dport, const Bytes &data = payload(18));
 Layer tcp(unsigned sport, unsigned dport, const Bytes &data = payload(6), unsigned flags = 0x10);
+Layer segment(unsigned sport, unsigned dport, std::uint32_t sequence, const Bytes &data);
 Layer sctp(unsigned sport, unsigned dport);
 Layer icmp(unsigned type, unsigned code, std::uint8_t proto = 1);
 Layer arp();
@@ -89,6 +90,10 @@ std::vector<Bytes> varied_traffic();
 
 // Full segments of one connection, with their checksums, which GRO would merge.
 std::vector<Bytes> bulk_tcp(unsigned count);
+
+// A TLS ClientHello with that server name, after so many bytes of another extension, in records of
+// at most that size.
+Bytes client_hello(const std::string &name, std::size_t padding = 20, std::size_t record = 16384);
 
 // A UDP frame of exactly this size, from 46 bytes up.
 Bytes numbered(std::uint32_t number, std::size_t size = 64, unsigned sport = 1000,

@@ -102,4 +102,28 @@ std::vector<Traffic> bench_traffic()
 	return all;
 }
 
+std::string block_list(std::size_t count)
+{
+	std::mt19937 random(2); // NOLINT(bugprone-random-generator-seed)
+	const auto below = [&](unsigned bound) { return std::to_string(random() % bound); };
+	std::string list;
+
+	for (std::size_t i = 0; i < count; i++) {
+		if (i % 10 == 0)
+			list += (i % 20 == 0 ? "2001:db8:" :
+					       "2a0" + below(9) + ":" + below(9999) + ":") +
+				below(9999) + ":" + below(9999) + "::/64\n";
+		else if (i % 3 == 0)
+			list += std::array{ "10.", "172.", "192." }[i / 3 % 3] + below(256) + "." +
+				below(256) + "." + below(256) + "\n";
+		else
+			list += std::to_string(11 + random() % 160) + "." + below(256) + "." +
+				below(256) + "." + below(256) +
+				(i % 1000 == 1 ? "/16\n" :
+				 i % 4 == 1    ? "/24\n" :
+						 "\n");
+	}
+	return list;
+}
+
 } // namespace frames

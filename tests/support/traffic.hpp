@@ -15,4 +15,8 @@ struct Traffic {
 // Unless a kind is about sizes, a segment has 6 to 30 bytes of data.
 std::vector<Traffic> bench_traffic();
 
+// A block list of random prefixes, from /16 to single hosts. A tenth are IPv6, and a third of the
+// rest crowd into the networks of that traffic.
+std::string block_list(std::size_t count);
+
 } // namespace frames

@@ -12,7 +12,7 @@ template <typename... Structures>
 constexpr bool gapless = (std::has_unique_object_representations_v<Structures> && ...);
 
 static_assert(gapless<pfq_packet, pfq_rx_control, pfq_tx_control, pfq_socket_stats, pfq_group_stats,
-		      pfq_map_stats, pfq_map_entry, pfq_map_spec>);
+		      pfq_map_stats, pfq_map_entry, pfq_map_spec, pfq_set_stats, pfq_set_spec>);
 
 TEST(Abi, IsAsPinned)
 {

@@ -16,6 +16,10 @@ const std::string maps = "flows = flow_map (symmetric key_5tuple) 4096 0\n"
 			 "small = flow_map (key_ip_dst <> key_src_port) 9 0\n"
 			 "brief = flow_map key_3tuple 4096 1\n"
 			 "links = flow_map (key_vlan <> key_eth_type) 4096 0\n"
+			 "recent = window_map key_ip_dst 9 1\n"
+			 "peers = distinct_map key_ip_dst (key_ip_src <> key_src_port) 5 2\n"
+			 "blocked = net_set \"" PFQ_TOP "/examples/programs/blocked.txt\"\n"
+			 "video = name_set \"" PFQ_TOP "/examples/programs/video.txt\"\n"
 			 "main = ";
 
 class Programs {
@@ -50,7 +54,7 @@ private:
 	{
 		return all[random_() % all.size()];
 	}
-	std::string map() { return one_of({ "flows", "small", "brief", "links" }); }
+	std::string map() { return one_of({ "flows", "small", "brief", "links", "recent" }); }
 	std::string number() { return std::to_string(random_() % 4); }
 
 	std::string leaf()
@@ -84,6 +88,9 @@ private:
 				"add_fstate " + map() + " ip_ttl",
 				"set_fstate " + map() + " (get_fstate " + map() + ")",
 				"first_packets 2",
+				"first_bytes 40",
+				"share 1 2",
+				"add_distinct peers",
 				"filter (" + predicate() + ")",
 				"dedup 500" });
 	}
@@ -93,13 +100,16 @@ private:
 		const std::string relation =
 			one_of({ " < ", " <= ", " == ", " /= ", " >= ", " > " });
 
-		return one_of({ "is_udp", "is_ip6", "has_vlan", "is_tunnel", "is_frag",
-				"is_more_frag", "has_port 53", "has_mark 1", "any_bit crc16 1",
-				R"(matches "greater 99")", "tcp_source" + relation + "tcp_dest",
-				"get_state" + relation + number(),
-				"get_fstate " + map() + relation + number(),
-				"get_fstate " + map() + relation + "0xffffffffffffffff",
-				"any_bit (get_fstate " + map() + ") 1" });
+		return one_of(
+			{ "is_udp", "is_ip6", "has_vlan", "is_tunnel", "is_frag", "is_more_frag",
+			  "has_port 53", "has_mark 1", "any_bit crc16 1", R"(matches "greater 99")",
+			  "tcp_source" + relation + "tcp_dest", "in_set blocked",
+			  "has_server_name video", "get_distinct peers" + relation + number(),
+			  "payload_len mod (ip_ttl - get_mark * get_state)" + relation + number(),
+			  "get_state" + relation + number(),
+			  "get_fstate " + map() + relation + number(),
+			  "get_fstate " + map() + relation + "0xffffffffffffffff",
+			  "any_bit (get_fstate " + map() + ") 1" });
 	}
 
 	std::mt19937 random_;

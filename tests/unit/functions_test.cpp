@@ -443,7 +443,10 @@ TEST(Functions, TheCasesAboveLeaveOutNone)
 			  "steer_rrobin inc dec log_msg log_packet "
 			  // state_test.cpp has these
 			  "flow_map named symmetric get_fstate set_fstate add_fstate incr_fstate "
-			  "decr_fstate first_packets sample dedup "
+			  "decr_fstate first_packets sample dedup first_bytes share "
+			  // arithmetic_test.cpp, counts_test.cpp and sets_test.cpp these
+			  "payload_len mod window_map distinct_map add_distinct get_distinct "
+			  "net_set in_set src_in_set dst_in_set name_set has_server_name "
 			  // and encapsulations_test.cpp these
 			  "tunnel_ports vxlan vxlan_gpe geneve gtp_u gre_udp mpls_udp l2tp capwap "
 			  "tzsp teredo";

@@ -48,11 +48,17 @@ std::vector<std::string> programs_in(const std::filesystem::path &page)
 
 TEST(Manual, EveryProgramInTheGuideCompiles)
 {
-	const std::vector<std::string> programs = programs_in(PFQ_TOP "/docs/language.md");
+	std::vector<std::string> programs;
+
+	for (const auto &page : std::filesystem::directory_iterator(PFQ_TOP "/docs"))
+		std::ranges::copy(programs_in(page), std::back_inserter(programs));
 
 	EXPECT_GE(programs.size(), 8U);
 	for (const std::string &program : programs)
-		EXPECT_EQ(pfq_check_program(program.c_str()), 0) << pfq_last_error();
+		EXPECT_EQ(run("cd " PFQ_TOP "/examples/programs && pfq lang check @- <" +
+			      write_file("manual.pfq", program).string())
+				  .err,
+			  "");
 }
 
 TEST(Manual, TheReferenceIsWhatTheTableGives)
@@ -109,7 +115,7 @@ TEST(LangCommand, JsonIsReadAndWritten)
 		     write_file("p.json", "\xef\xbb\xbf\r\n" + json + "\r\n").string()),
 		  "main = when (ip_ttl < 5) (nets [\"::1\"])\n");
 	for (const auto &[text, message] : bad)
-		EXPECT_THAT(run("pfq lang check @" + write_file("bad.json", text).string()).err,
+		EXPECT_THAT(run("pfq lang check @- <" + write_file("bad.json", text).string()).err,
 			    HasSubstr(message));
 }
 

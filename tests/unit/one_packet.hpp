@@ -20,6 +20,8 @@ public:
 		pfq_verified &program = program_.verified();
 
 		pfq_key_expand(&shared_->key, key);
+		shared_->share_key = shared_->key;
+		sets_ = OfflineSet::for_program(program, true);
 		for (unsigned i = 0; i < program.nr_maps; i++) {
 			maps.push_back(std::make_unique<OfflineMap>(*program.specs[i], ~key));
 			program.maps[i] = maps.back()->get();
@@ -43,6 +45,8 @@ public:
 		m_->to_host = 0;
 		m_->deduped = 0;
 		m_->fell_back = 0;
+		m_->strays = 0;
+		m_->unfollowed = 0;
 		std::memset(m_->later, 0, sizeof(m_->later));
 		std::ranges::fill(m_->forwards, 0);
 		if (program_.verified().tests_ports)
@@ -135,6 +139,7 @@ private:
 	}
 
 	CheckedProgram program_;
+	std::vector<std::unique_ptr<OfflineSet>> sets_;
 	std::unique_ptr<pfq_shared> shared_ = std::make_unique<pfq_shared>();
 	std::unique_ptr<pfq_machine> m_ = std::make_unique<pfq_machine>();
 	pfq_desc d_{};

@@ -4,36 +4,15 @@
 #include <pfq/lang.hpp>
 
 #include <map>
+#include <numeric>
 
 #include "captures.hpp"
-#include "engine/offline_group.hpp"
+#include "verdicts.hpp"
 
 using namespace frames;
 using testing::HasSubstr;
 
 namespace {
-
-constexpr std::uint64_t ms = 1'000'000;
-
-struct Timed {
-	Bytes frame;
-	std::uint64_t time = 0;
-
-	Timed(Bytes bytes, std::uint64_t when = 0) : frame(std::move(bytes)), time(when) {}
-};
-
-// A 1 for each packet that passes, and a 0 for each that is dropped.
-std::string verdicts(const std::string &program, const std::vector<Timed> &packets)
-{
-	OfflineGroup group(program, 1);
-	std::string all;
-
-	for (const Timed &packet : packets) {
-		group.set_time(packet.time);
-		all += group.run(packet.frame).passed ? '1' : '0';
-	}
-	return all;
-}
 
 const Layer request = ip("10.0.0.1", "10.0.0.2", tcp(1024, 80));
 const Bytes there = ether(request);
@@ -44,6 +23,11 @@ const Bytes back6 = ether(ip("fd01::1", "fd00::1", udp(53, 53)));
 const Bytes ping = ether(ip("10.0.0.1", "10.0.0.2", icmp(8, 0)));
 const Bytes stray_of_a_tunnel = ether(fragments("::1", "::2", gre(request), 1, 24)[1]);
 const Bytes who_has = ether(arp());
+
+Bytes flagged(unsigned flags, std::size_t size)
+{
+	return ether(ip("10.0.0.1", "10.0.0.2", tcp(1024, 80, Bytes(size), flags)));
+}
 
 std::vector<Timed> pieces(const std::string &src, const std::string &dst, unsigned id)
 {
@@ -93,6 +77,17 @@ TEST(State, FunctionsReadAndChangeTheEntryOfThePacketsKey)
 		{ "incr_fstate m >-> is 3",
 		  { { there, 9000 * ms }, { there, 0 }, { there, 9001 * ms } },
 		  "001" },
+		{ "first_bytes 12",
+		  { there, back, there, other, who_has, there6, back6 },
+		  "1101110" },
+		{ "first_bytes 13", { there, back, there, there }, "1110" },
+		{ "first_bytes 1",
+		  { flagged(0x10, 0), there, flagged(0x10, 0), flagged(0x11, 9), flagged(0x04, 0),
+		    there },
+		  "110110" },
+		{ "first_bytes 1", { there, there, flagged(0x02, 0), there, there }, "10110" },
+		{ "first_bytes 0", { flagged(0x02, 0), flagged(0x12, 0), there }, "110" },
+		{ "first_bytes 41", pieces("10.0.0.1", "10.0.0.2", 1), "110" },
 		{ "inner (first_packets 1)", { stray_of_a_tunnel, stray_of_a_tunnel }, "11" },
 		{ "first_packets 1 >-> first_packets 1", { there, there }, "10" },
 		{ "first_packets 1",
@@ -145,6 +140,42 @@ TEST(State, SamplingKeepsWholeFlowsAndLeavesThemEvenlySteered)
 	}
 	EXPECT_THAT(flows, testing::Each(testing::AllOf(testing::Gt(880), testing::Lt(1120))));
 	EXPECT_EQ(verdicts("sample 1", { there, ping, who_has }), "111");
+}
+
+TEST(State, SharesSplitTheFlowsEvenlyAndANewOneTakesOnlyItsOwn)
+{
+	std::string program = "main = unit";
+
+	for (unsigned i = 0; i < 9; i++)
+		program += " >-> par (share " + std::to_string(i < 4 ? i : i - 4) +
+			   (i < 4 ? " 4" : " 5") + " >-> inc " + std::to_string(i) +
+			   (i < 4 ? " >-> mark " : " >-> put_state ") +
+			   std::to_string(i < 4 ? i : i - 4) + ") unit";
+
+	OfflineGroup group(program + " >-> steer_flow", 7);
+	std::array<unsigned, 2> of_last{};
+
+	group.set_member(0);
+	group.set_member(1);
+	for (unsigned port = 1; port <= 10000; port++) {
+		const auto forth = group.run(ether(ip("10.0.0.1", "10.0.0.2", udp(port, 53))));
+		const pfq_labels &labels = forth.verdict.labels;
+
+		for (const Layer &piece :
+		     fragments("10.0.0.2", "10.0.0.1", udp(53, port), port, 16))
+			ASSERT_EQ(group.run(ether(piece)).verdict.labels.words[0], labels.words[0]);
+		ASSERT_TRUE(labels.state == labels.mark || labels.state == 4);
+		of_last.at(forth.members.at(0)) += labels.state == 4 ? 1 : 0;
+	}
+
+	const std::span counts = group.counters().counters;
+
+	EXPECT_EQ(std::reduce(counts.begin(), counts.begin() + 4), 30000U);
+	EXPECT_EQ(std::reduce(counts.begin() + 4, counts.end()), 30000U);
+	for (unsigned i = 0; i < 9; i++)
+		EXPECT_NEAR(counts[i], i < 4 ? 7500 : 6000, 450) << i;
+	EXPECT_NEAR(of_last[0], of_last[1], 200);
+	EXPECT_EQ(verdicts("share 0 1", { there, ping, who_has }), "111");
 }
 
 TEST(State, DedupIgnoresWhatANetworkChangesAndNothingElse)
@@ -290,6 +321,15 @@ TEST(State, ImpossibleMapsAreCompileErrors)
 		{ "dedup 0", "expected a time in milliseconds, from 1 to 60000" },
 		{ "d = dedup 1 >-> dedup 1 >-> dedup 1\nmain = d >-> d >-> d",
 		  "dedup more than the limit of 8 times" },
+		{ "share 4 4", "counted from 0, so the last of 4 is 3" },
+		{ "m = window_map key_vlan 1 0\nmain = unit",
+		  "expected a time in seconds, from 1" },
+		{ "m = window_map key_vlan 1 1\nmain = add_distinct m",
+		  "expected a distinct map, but found a map" },
+		{ "m = distinct_map key_vlan key_ip_src 1 1\nmain = incr_fstate m",
+		  "expected a map, but found a distinct map" },
+		{ "m = distinct_map key_vlan key_ip_src 4000000 1\nmain = add_distinct m",
+		  "more than the limit of 2048 MiB" },
 		{ "sample 0", "expected a count, from 1" },
 		{ many, "more than the limit of 32 maps" },
 		{ large + "main = incr_fstate a >-> incr_fstate b >-> incr_fstate c",

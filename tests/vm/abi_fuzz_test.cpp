@@ -18,7 +18,7 @@
 namespace {
 
 constexpr std::size_t sockets = 8, regions = 12, region_size = PFQ_MIN_QUEUE_SIZE, threads = 3;
-constexpr unsigned requests = _IOC_NR(PFQ_IOC_PATH) + 1;
+constexpr unsigned requests = _IOC_NR(PFQ_IOC_SET_STATS) + 1;
 constexpr int witness_group = 999;
 
 // All that the kernel is pointed at. It lies so far from the rest that no damaged pointer gets
@@ -54,7 +54,10 @@ std::vector<Bytes> compiled_programs()
 	       "when (has_port 1030) kernel >-> steer_rrobin", "incr_fstate m >-> steer_flow",
 	       "filter (get_fstate m == 0)", "add_fstate m crc16 >-> par (bpf \"udp\") broadcast",
 	       "when (has_port 1031) (link [\"sink\", \"sink2\"]) >-> set_fstate m 1",
-	       "par (nets [\"10.0.0.0/8\"]) drop >-> steer_to 3" }) {
+	       "par (nets [\"10.0.0.0/8\"]) drop >-> steer_to 3",
+	       "filter (not (in_set (named \"s\" (net_set \"\"))))",
+	       "add_distinct (named \"m\" (distinct_map key_src_port key_ip_src 50 1))",
+	       "incr_fstate (named \"m\" (window_map key_src_port 50 1))" }) {
 		pfq_compiled compiled{};
 
 		pfq::detail::checked(pfq_compile(
@@ -132,6 +135,15 @@ private:
 
 	pfq_source source() { return with_device(pfq_source{ .flags = seldom(4) }); }
 
+	pfq_set_content set_content()
+	{
+		const std::array<std::uint32_t, 6> list{
+			2, 0, 1, below(9), 0x0a000000, 0x0a0000ff
+		};
+
+		return { place(list.data(), sizeof(list)), seldom(2), sizeof(list), seldom(3) };
+	}
+
 	template <typename Request>
 	Request with_program(Request request)
 	{
@@ -139,6 +151,10 @@ private:
 
 		request.program = place(code.data(), code.size());
 		request.program_len = one_in(4) ? 0 : code.size();
+
+		const pfq_set_content content = set_content();
+
+		request.sets = one_in(8) ? 0 : place(&content, sizeof(content));
 		return request;
 	}
 
@@ -187,7 +203,8 @@ private:
 			 .action = below(4),
 			 .name = "m",
 			 .entries = place(entries.data(), entries.size() * sizeof(entries[0])),
-			 .count = static_cast<std::uint32_t>(entries.size()) };
+			 .count = static_cast<std::uint32_t>(entries.size()),
+			 .registers = one_in(8) ? room(20UL * PFQ_REGISTERS) : 0 };
 	}
 
 	pfq_req_stats stats(std::int32_t id)
@@ -241,6 +258,13 @@ private:
 				.group = group(), .length = below(1024), .text = room(1024) });
 		case PFQ_IOC_MAP:
 			return send(map());
+		case PFQ_IOC_SET:
+			return send(pfq_req_set{ .group = group(),
+						 .write = below(2),
+						 .name = "s",
+						 .generation = seldom(2),
+						 .list = set_content() });
+		case PFQ_IOC_SET_STATS:
 		case PFQ_IOC_MAP_STATS:
 			return send(
 				pfq_req_map_stats{ .stats = stats(group()), .index = seldom(2) });

@@ -76,7 +76,7 @@ protected:
 			"$PFQ_GUEST_TOOLS/usr/bin/suricata -S /dev/null -l . -c " PFQ_TOP
 			"/tests/vm/suricata.yaml \"$@\"\n");
 		sh("cd " + folder +
-		   " && chmod +x sudo suricata && cp " PFQ_TOP "/examples/programs/ids.pfq .");
+		   " && chmod +x sudo suricata && cp " PFQ_TOP "/examples/programs/* .");
 		sender = std::async(std::launch::async, [this] {
 			for (const Wire first("end0"), last("end3"); sending;
 			     std::this_thread::sleep_for(50ms)) {
@@ -99,8 +99,14 @@ protected:
 	{
 		const bool joins =
 			!boost::contains(command, "eth") && boost::contains(command, "42");
+		const std::string sets =
+			command.starts_with("pfq set") ?
+				"blocked = net_set \"\"; main = filter in_set blocked" :
+				"";
 		const std::optional<Member> group =
-			joins ? std::optional(Member({ .sources = { "eth0" }, .promiscuous = true },
+			joins ? std::optional(Member({ .sources = { "eth0" },
+						       .program = sets,
+						       .promiscuous = true },
 						     42, { .flags = PFQ_OPEN_NO_QUEUE })) :
 				std::nullopt;
 		Process process("cd " + folder +
@@ -108,7 +114,8 @@ protected:
 				exported + command);
 
 		EXPECT_TRUE(eventually([&] {
-			return process.has_ended() || is_at_work(command, process, joins);
+			return process.has_ended() ||
+			       (sets.empty() && is_at_work(command, process, joins));
 		})) << command;
 		return process.stop(SIGINT);
 	}

@@ -61,10 +61,12 @@ TEST_F(Lang, TheModuleAndLangRunGiveTheSameVerdicts)
 	all.push_back(ether(ip("10.0.0.1", "10.0.0.2", tcp(1024, 22))));
 	for (const auto &example :
 	     std::filesystem::directory_iterator(PFQ_TOP "/examples/programs"))
-		expect_as_offline(read_file(example), all);
+		if (example.path().extension() == ".pfq")
+			expect_as_offline(sh("pfq lang show @" + example.path().string()), all);
 	for (const char *program :
 	     { "steer_flow", "inner (snap 70 >-> steer_flow)", "shift double_steer_ip",
 	       "steer_rrobin >-> inv arp", "inner (dedup 60000) >-> sample 2 >-> first_packets 2",
+	       "share 1 3 >-> first_bytes 30 >-> filter (payload_len * 3 mod 4 < 3)",
 	       R"(par steer_vlan (steer_key key_ip_src <> key_dst_port) >-> when (any_bit crc16 1) (dec 0 >-> steer_to 5))",
 	       R"(par (bpf "vlan and ip6") (bloom_filter 512 ["192.168.1.0"] 24) >-> double_steer_field 30 60 20)",
 	       R"(filter (vlan_id [0, 5] && tcp_source > tcp_dest xor is_ip_multicast) >-> steer_local_link "02:00:00:00:00:0a")" })

@@ -35,6 +35,10 @@ constexpr std::array commands{
 	Command{ "lang list", "", "list the functions", lang_list_command },
 	Command{ "lang show", "", "print a program as text or as JSON", lang_show_command },
 	Command{ "lang load", "", "replace a running group's program", lang_load_command },
+	Command{ "set add", "", "add entries to a running group's set", set_add_command },
+	Command{ "set del", "", "delete entries from it", set_del_command },
+	Command{ "set load", "", "replace its entries by those of a file", set_load_command },
+	Command{ "set list", "", "print its entries", set_list_command },
 };
 
 void print_usage(std::ostream &out)
@@ -70,7 +74,7 @@ int main(int argc, char **argv)
 {
 	const std::string invoked = std::filesystem::path(argv[0]).filename();
 	const std::string first = argc > 1 ? argv[1] : "";
-	const bool two_words = first == "lang" && argc > 2;
+	const bool two_words = (first == "lang" || first == "set") && argc > 2;
 	const std::string words = two_words ? first + " " + argv[2] : first;
 
 	for (const Command &command : commands) {

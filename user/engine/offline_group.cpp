@@ -12,16 +12,16 @@ OfflineGroup::OfflineGroup(const std::optional<std::string> &program, std::uint6
 {
 	context_->id = id;
 	if (program)
-		load(CheckedProgram(*program), key);
+		load(CheckedProgram(*program), key, true);
 }
 
 OfflineGroup::OfflineGroup(CheckedProgram program, std::uint64_t key, unsigned id)
 {
 	context_->id = id;
-	load(std::move(program), key);
+	load(std::move(program), key, false);
 }
 
-void OfflineGroup::load(CheckedProgram program, std::uint64_t key)
+void OfflineGroup::load(CheckedProgram program, std::uint64_t key, bool with_files)
 {
 	program_ = std::make_unique<CheckedProgram>(std::move(program));
 
@@ -33,6 +33,8 @@ void OfflineGroup::load(CheckedProgram program, std::uint64_t key)
 				std::string("'") + import->name +
 				"' is a plug-in's function, which runs only in the kernel");
 	pfq_key_expand(&context_->shared.key, key);
+	pfq_key_expand(&context_->shared.share_key, key != 0 ? key : PFQ_DEFAULT_SHARE_KEY);
+	sets_ = OfflineSet::for_program(verified, with_files);
 	for (unsigned i = 0; i < verified.nr_maps; i++) {
 		maps_.push_back(std::make_unique<OfflineMap>(*verified.specs[i], ~key));
 		verified.maps[i] = maps_.back()->get();

@@ -12,6 +12,7 @@
 #include "checked_program.hpp"
 #include "offline_engine.hpp"
 #include "offline_map.hpp"
+#include "offline_set.hpp"
 
 class OfflineGroup {
 public:
@@ -24,6 +25,8 @@ public:
 	// With no program, it passes everything. Throws std::runtime_error with the compiler's
 	// message.
 	OfflineGroup(const std::optional<std::string> &program, std::uint64_t key, unsigned id = 0);
+
+	// For code that came from no text. Its sets are empty.
 	OfflineGroup(CheckedProgram program, std::uint64_t key, unsigned id = 0);
 
 	// Adds or changes the member with that index, or with weight 0 removes it.
@@ -70,11 +73,12 @@ public:
 	[[nodiscard]] std::uint64_t time() const { return now_; }
 
 private:
-	void load(CheckedProgram program, std::uint64_t key);
+	void load(CheckedProgram program, std::uint64_t key, bool with_files);
 
 	std::unique_ptr<CheckedProgram> program_;
 	std::unique_ptr<pfq_group_context> context_ = std::make_unique<pfq_group_context>();
 	std::vector<std::unique_ptr<OfflineMap>> maps_;
+	std::vector<std::unique_ptr<OfflineSet>> sets_;
 	std::vector<std::unique_ptr<pfq_indir>> tables_;
 	std::vector<std::shared_ptr<OfflineSocket>> sockets_;
 	std::uint64_t now_ = 0;

@@ -7,7 +7,7 @@
 #include <memory>
 
 extern "C" {
-#include "lang/state/map.h"
+#include "lang/state/entries.h"
 }
 
 class OfflineMap {

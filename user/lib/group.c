@@ -6,6 +6,7 @@
 
 #include "compiler/compile.h"
 #include "error.h"
+#include "lists/list.h"
 #include "path.h"
 #include "socket.h"
 #include "source.h"
@@ -56,6 +57,29 @@ static int compile_if_any(const char *program, struct pfq_compiled *compiled)
 	return program ? pfq_compile(program, compiled) : 0;
 }
 
+/* Only one who makes the group needs the files of the program's sets, which may be large. */
+static int request_join(struct pfq_socket *socket, struct pfq_req_join *join,
+			const struct pfq_source *sources, const struct pfq_compiled *compiled)
+{
+	struct pfq_set_content lists[PFQ_MAX_SETS];
+	struct pfq_group_stats stats;
+	int result = -ENODATA;
+
+	if (!compiled->sets[0] || join->flags & (PFQ_JOIN_EXISTING | PFQ_JOIN_OBSERVE) ||
+	    pfq_get_group_stats(socket, join->group, &stats, sizeof(stats)) == 0)
+		result = request_with_stamping(socket, PFQ_IOC_JOIN, &join->request, sizeof(*join),
+					       sources, join->nr_sources);
+	if (result != -ENODATA)
+		return result;
+	join->sets = (uintptr_t)lists;
+	result = pfq_packed_read(lists, compiled->sets) ?:
+			 request_with_stamping(socket, PFQ_IOC_JOIN, &join->request, sizeof(*join),
+					       sources, join->nr_sources);
+	join->sets = 0;
+	pfq_packed_free(lists, PFQ_MAX_SETS);
+	return result;
+}
+
 int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *opts)
 {
 	struct pfq_source *sources = NULL;
@@ -97,8 +121,7 @@ int pfq_join(struct pfq_socket *socket, int group, const struct pfq_join_opts *o
 			.resumer = socket->resumer,
 		};
 
-		result = request_with_stamping(socket, PFQ_IOC_JOIN, &join.request, sizeof(join),
-					       sources, join.nr_sources);
+		result = request_join(socket, &join, sources, &compiled);
 	}
 	free(sources);
 	free(compiled.code);
@@ -165,6 +188,7 @@ int pfq_unbind(struct pfq_socket *socket, int group, const char *source)
 
 int pfq_set_program(struct pfq_socket *socket, int group, const char *program)
 {
+	struct pfq_set_content lists[PFQ_MAX_SETS];
 	struct pfq_compiled compiled;
 	int result = compile_if_any(program, &compiled);
 
@@ -174,8 +198,11 @@ int pfq_set_program(struct pfq_socket *socket, int group, const char *program)
 		.group = group,
 		.program_len = compiled.size,
 		.program = (uintptr_t)compiled.code,
+		.sets = (uintptr_t)lists,
 	};
-	result = PFQ_REQUEST(socket, PFQ_IOC_SET_PROGRAM, set);
+	result = pfq_packed_read(lists, compiled.sets) ?:
+			 PFQ_REQUEST(socket, PFQ_IOC_SET_PROGRAM, set);
+	pfq_packed_free(lists, PFQ_MAX_SETS);
 	free(compiled.code);
 	return result;
 }

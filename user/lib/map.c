@@ -10,7 +10,7 @@
 
 static int request(const struct pfq_socket *socket, int group, const char *map,
 		   enum pfq_map_action action, const struct pfq_map_entry *entries, size_t count,
-		   uint64_t cursor)
+		   uint64_t cursor, const void *registers)
 {
 	struct pfq_req_map access = {
 		.group = group,
@@ -18,6 +18,7 @@ static int request(const struct pfq_socket *socket, int group, const char *map,
 		.entries = (uintptr_t)entries,
 		.cursor = cursor,
 		.count = pfq_saturate(count),
+		.registers = (uintptr_t)registers,
 	};
 
 	if (strlen(map) >= sizeof(access.name))
@@ -30,26 +31,32 @@ static int request(const struct pfq_socket *socket, int group, const char *map,
 int pfq_map_lookup(const struct pfq_socket *socket, int group, const char *map,
 		   struct pfq_map_entry *entries, size_t count)
 {
-	return request(socket, group, map, PFQ_MAP_LOOKUP, entries, count, 0);
+	return request(socket, group, map, PFQ_MAP_LOOKUP, entries, count, 0, NULL);
+}
+
+int pfq_map_registers(const struct pfq_socket *socket, int group, const char *map,
+		      struct pfq_map_entry *entries, size_t count, uint8_t *registers)
+{
+	return request(socket, group, map, PFQ_MAP_LOOKUP, entries, count, 0, registers);
 }
 
 int pfq_map_set(struct pfq_socket *socket, int group, const char *map,
 		const struct pfq_map_entry *entries, size_t count)
 {
-	return request(socket, group, map, PFQ_MAP_SET, entries, count, 0);
+	return request(socket, group, map, PFQ_MAP_SET, entries, count, 0, NULL);
 }
 
 int pfq_map_delete(struct pfq_socket *socket, int group, const char *map,
 		   struct pfq_map_entry *entries, size_t count)
 {
-	return request(socket, group, map, PFQ_MAP_DELETE, entries, count, 0);
+	return request(socket, group, map, PFQ_MAP_DELETE, entries, count, 0, NULL);
 }
 
 int pfq_map_walk(const struct pfq_socket *socket, int group, const char *map, uint64_t *cursor,
 		 struct pfq_map_entry *entries, size_t count)
 {
 	const int found = request(socket, group, map, PFQ_MAP_WALK, entries,
-				  min(count, PFQ_MAX_MAP_BATCH), *cursor);
+				  min(count, PFQ_MAX_MAP_BATCH), *cursor, NULL);
 
 	if (found > 0)
 		*cursor = entries[found - 1].cursor;
@@ -59,15 +66,7 @@ int pfq_map_walk(const struct pfq_socket *socket, int group, const char *map, ui
 int pfq_get_map_stats(const struct pfq_socket *socket, int group, unsigned int index,
 		      struct pfq_map_stats *stats, size_t size)
 {
-	struct pfq_req_map_stats get = {
-		.stats = { .group = group,
-			   .length = pfq_saturate(size),
-			   .stats = (uintptr_t)stats },
-		.index = index,
-	};
-	const int result = pfq_request(socket, PFQ_IOC_MAP_STATS, &get.stats.request, sizeof(get));
-
-	return result < 0 ? result : 0;
+	return pfq_request_nth_stats(socket, PFQ_IOC_MAP_STATS, group, index, stats, size);
 }
 
 int pfq_frame_key(const void *frame, size_t len, unsigned int flags, struct pfq_map_key *key)

@@ -185,6 +185,20 @@ int pfq_set_filter(struct pfq_socket *socket, const struct sock_filter *insns, s
 	return pfq_request_filter(socket, PFQ_IOC_SET_FILTER, 0, insns, count);
 }
 
+int pfq_request_nth_stats(const struct pfq_socket *socket, unsigned long command, int group,
+			  unsigned int index, void *stats, size_t size)
+{
+	struct pfq_req_map_stats get = {
+		.stats = { .group = group,
+			   .length = pfq_saturate(size),
+			   .stats = (uintptr_t)stats },
+		.index = index,
+	};
+	const int result = pfq_request(socket, command, &get.stats.request, sizeof(get));
+
+	return result < 0 ? result : 0;
+}
+
 int pfq_request_stats(const struct pfq_socket *socket, unsigned long command, int group,
 		      void *stats, size_t size)
 {

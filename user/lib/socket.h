@@ -38,6 +38,8 @@ int pfq_request_filter(const struct pfq_socket *socket, unsigned long command, i
 		       const struct sock_filter *insns, size_t count);
 int pfq_request_stats(const struct pfq_socket *socket, unsigned long command, int group,
 		      void *stats, size_t size);
+int pfq_request_nth_stats(const struct pfq_socket *socket, unsigned long command, int group,
+			  unsigned int index, void *stats, size_t size);
 
 /* A count that is too large stays too large, for the kernel to refuse. */
 static inline uint32_t pfq_saturate(size_t count)

@@ -157,7 +157,7 @@ static int add_lines(struct settings *settings, const char *path, char *text, ch
 int config_file_load(struct settings *settings, const char *path)
 {
 	char *text = NULL;
-	int result = read_text(path, &text);
+	int result = pfq_read_text(path, PFQ_MAX_TEXT, &text);
 
 	if (!text)
 		return result;

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "lib/compiler/compile.h"
 #include "text.h"
 
 static const struct mode {
@@ -42,7 +43,7 @@ bool fanout_is_mode(const char *fanout)
 static int compile(const char *origin, bool whole_file, const char *program)
 {
 	char cause[PCAP_ERRBUF_SIZE], line[16], column[16];
-	const int result = pfq_check_program(program);
+	const int result = pfq_check_text(program);
 	int skip = 0;
 
 	if (result == 0)
@@ -55,20 +56,22 @@ static int compile(const char *origin, bool whole_file, const char *program)
 	return pfq_fail(-result, "%s: %s", origin, cause);
 }
 
+/* A variable's name has no folder, so the paths in its program are from the working one. */
 int fanout_check(const char *origin, bool whole_file, char **text)
 {
 	char *content = trim(*text);
 	char *program = NULL;
 
 	if (whole_file)
-		return compile(origin, true, *text);
+		return compile(origin, true, *text) ?: pfq_anchor_paths(text, origin);
 	if (mode_named(content))
 		return 0;
 	if (*content != '@')
-		return compile(origin, false, *text);
+		return compile(origin, false, *text) ?: pfq_anchor_paths(text, origin);
 
-	const int result = blame(origin, read_text(content + 1, &program)) ?:
-				   compile(content + 1, true, program);
+	const int result = blame(origin, pfq_read_text(content + 1, PFQ_MAX_TEXT, &program)) ?:
+				   compile(content + 1, true, program)			     ?:
+				   pfq_anchor_paths(&program, content + 1);
 
 	if (program) {
 		free(*text);

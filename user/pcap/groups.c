@@ -168,6 +168,7 @@ static void set_joining(struct handle *handle, const struct settings *settings)
 {
 	const struct setting *classes = settings_find(settings, KEY_CLASS, NO_GROUP, NULL);
 	const struct setting *weight = settings_find(settings, KEY_WEIGHT, NO_GROUP, NULL);
+	const struct setting *key = settings_find(settings, KEY_HASH_KEY, NO_GROUP, NULL);
 	const struct setting *exclusive = settings_find(settings, KEY_EXCLUSIVE, NO_GROUP, NULL);
 	const struct setting *ingress = settings_find(settings, KEY_INGRESS, NO_GROUP, NULL);
 	const struct setting *observe = settings_find(settings, KEY_OBSERVE, NO_GROUP, NULL);
@@ -175,6 +176,7 @@ static void set_joining(struct handle *handle, const struct settings *settings)
 	handle->joining = (struct pfq_join_opts){
 		.size = sizeof(handle->joining),
 		.flags = handle->wishes.promisc ? PFQ_JOIN_PROMISC : 0,
+		.key = key ? key->hash_key : 0,
 		.weight = weight ? weight->number : 0,
 		.ingress = ingress ? ingress->number : PFQ_INGRESS_AUTO,
 		.team = team_of(settings),

@@ -31,7 +31,8 @@ static bool receives(int irq)
 
 	snprintf(path, sizeof(path), "/sys/kernel/irq/%d/actions", irq);
 
-	const bool result = read_text(path, &action) == 0 && is_for_receiving(action);
+	const bool result =
+		pfq_read_text(path, PFQ_MAX_TEXT, &action) == 0 && is_for_receiving(action);
 
 	free(action);
 	return result;
@@ -87,7 +88,8 @@ static int get_affinity(const char *device, int channel, char path[PATH_MAX], cp
 		return irq;
 	snprintf(path, PATH_MAX, "/proc/irq/%d/smp_affinity_list", irq);
 
-	const int result = read_text(path, &list) ?: parse_set(trim(list), CPU_SETSIZE - 1, cpus);
+	const int result = pfq_read_text(path, PFQ_MAX_TEXT, &list) ?:
+				   parse_set(trim(list), CPU_SETSIZE - 1, cpus);
 
 	free(list);
 	return result;

@@ -29,6 +29,7 @@ static const struct variable {
 	{ "PFQ_RX_SLOTS", KEY_RX_SLOTS, RANK_PFQ },
 	{ "PFQ_CLASS", KEY_CLASS, RANK_PFQ },
 	{ "PFQ_WEIGHT", KEY_WEIGHT, RANK_PFQ },
+	{ "PFQ_KEY", KEY_HASH_KEY, RANK_PFQ },
 	{ "PFQ_EXCLUSIVE", KEY_EXCLUSIVE, RANK_PFQ },
 	{ "PFQ_OBSERVE", KEY_OBSERVE, RANK_PFQ },
 	{ "PFQ_INGRESS", KEY_INGRESS, RANK_PFQ },
@@ -115,6 +116,18 @@ static int parse_ingress(const char *text, uint32_t *path)
 			text);
 }
 
+static int parse_hash_key(const char *text, uint64_t *key)
+{
+	char *end = NULL;
+
+	errno = 0;
+	*key = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+	if (*text >= '0' && *text <= '9' && !*end && !errno && *key)
+		return 0;
+	return pfq_fail(EINVAL, "'%.40s' is not a decimal or a hex number from 1, of up to 64 bits",
+			text);
+}
+
 static int parse_value(struct setting *setting)
 {
 	const char *text = trim(setting->text);
@@ -133,6 +146,8 @@ static int parse_value(struct setting *setting)
 		return parse_set(text, PFQ_CLASSES - 1, &setting->set);
 	case KEY_WEIGHT:
 		return parse_number(text, 1, PFQ_MAX_WEIGHT, &setting->number);
+	case KEY_HASH_KEY:
+		return parse_hash_key(text, &setting->hash_key);
 	case KEY_EXCLUSIVE:
 	case KEY_OBSERVE:
 		return parse_switch(text, &setting->number);

@@ -16,6 +16,7 @@ enum key {
 	KEY_RX_SLOTS,
 	KEY_CLASS,
 	KEY_WEIGHT,
+	KEY_HASH_KEY,
 	KEY_EXCLUSIVE,
 	KEY_OBSERVE,
 	KEY_INGRESS,
@@ -54,6 +55,7 @@ struct setting {
 
 	char *text;
 	uint32_t number;
+	uint64_t hash_key;
 	cpu_set_t set;
 };
 

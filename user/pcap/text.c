@@ -3,13 +3,11 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <linux/pfq_lang.h>
 #include <pcap/pcap.h>
 #include <pfq/pfq.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define BOM "\xef\xbb\xbf"
 #define SPACE " \t"
 
 /* Applications print the message as one line, and parts of it are the user's text. */
@@ -83,41 +81,4 @@ int parse_set(const char *text, uint32_t most, cpu_set_t *set)
 			break;
 	}
 	return pfq_fail(EINVAL, "'%.40s' is not a list such as 0, 2, 4-7, up to %u", text, most);
-}
-
-static int read_all(FILE *file, const char *path, char *text)
-{
-	const size_t len = fread(text, 1, PFQ_MAX_TEXT + 1, file);
-
-	if (ferror(file))
-		return pfq_fail(errno, "cannot read %s: %s", path, strerror(errno));
-	if (len > PFQ_MAX_TEXT)
-		return pfq_fail(EFBIG, "%s is over the limit of %u MiB", path, PFQ_MAX_TEXT >> 20);
-	text[len] = '\0';
-	if (strlen(text) != len)
-		return pfq_fail(EINVAL,
-				"%s has NUL bytes, so it is UTF-16 or not text; save it as UTF-8",
-				path);
-	if (strncmp(text, BOM, strlen(BOM)) == 0)
-		memmove(text, text + strlen(BOM), len + 1 - strlen(BOM));
-	return 0;
-}
-
-int read_text(const char *path, char **text)
-{
-	FILE *file = fopen(path, "re");
-
-	*text = NULL;
-	if (!file)
-		return pfq_fail(errno, "cannot read %s: %s", path, strerror(errno));
-	*text = malloc(PFQ_MAX_TEXT + 1);
-
-	const int result = *text ? read_all(file, path, *text) : pfq_fail(ENOMEM, "out of memory");
-
-	fclose(file);
-	if (result < 0) {
-		free(*text);
-		*text = NULL;
-	}
-	return result;
 }

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "lib/error.h"
+#include "lib/text_file.h"
 
 /* Copies pfq_last_error() to one of libpcap's error buffers, and returns PCAP_ERROR. */
 int report(char *errbuf);
@@ -23,8 +24,5 @@ int parse_number(const char *text, uint32_t least, uint32_t most, uint32_t *numb
 
 /* Such as "0, 2, 4-7", each up to @most, which is below CPU_SETSIZE. */
 int parse_set(const char *text, uint32_t most, cpu_set_t *set);
-
-/* A text file of up to PFQ_MAX_TEXT bytes, without its byte order mark. The caller frees it. */
-int read_text(const char *path, char **text);
 
 #endif

@@ -4,6 +4,7 @@
  * the sender's own repeat. A copy has come by another path, or else at once.
  */
 #include "lang/ops/machine.h"
+#include "lang/packet/transport.h"
 #include "lang/state/digest.h"
 
 #define AT_ONCE		PFQ_NS_PER_MS		/* or this part of the window, if that is more: */
@@ -38,12 +39,12 @@ static noinline u64 tunnel_of(const struct pfq_key *key, struct pfq_desc *d)
 /* A receiver repeats these at the rate of the segments. Only an IPv4 id would tell them apart. */
 static noinline bool is_ack_without_id(struct pfq_desc *d)
 {
+	const u8 tested = PFQ_TCP_ACK | PFQ_TCP_SYN | PFQ_TCP_FIN | PFQ_TCP_RST;
 	const struct pfq_headers *h = d->h;
 	const u8 *at;
 
-	if (!(h->has & PFQ_HAS_PORTS) || h->proto != PFQ_IP_TCP ||
-	    !pfq_peek_transport(d, h, 12, 2, &at) || (at[1] & 0x17) != 0x10 ||
-	    h->transport + (at[0] >> 4) * 4UL != h->end)
+	if (!pfq_peek_tcp(d, h, &at) || (at[PFQ_TCP_FLAGS] & tested) != PFQ_TCP_ACK ||
+	    h->transport + pfq_tcp_header_len(at) != h->end)
 		return false;
 	return h->ethertype != PFQ_ETH_IP4 ||
 	       (pfq_peek(d, h->network + 4, 2, &at) && !pfq_raw16(at));
@@ -105,5 +106,5 @@ u64 pfq_dedup(struct pfq_machine *m, const struct pfq_map *map, u64 packets)
 
 PFQ_DEFINE_BATCH(is_new)
 {
-	return pfq_dedup(m, pfq_map_of(m, insn), packets);
+	return pfq_dedup(m, pfq_map_of(m, insn, 0), packets);
 }

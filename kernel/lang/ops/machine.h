@@ -13,8 +13,11 @@
 /* What a group's programs share between CPUs. */
 struct pfq_shared {
 	struct pfq_key key;
+	struct pfq_key share_key;	/* as @key, but never random: other hosts must agree */
 	struct pfq_fragments fragments;
 };
+
+#define PFQ_DEFAULT_SHARE_KEY	1
 
 /* What they keep for each CPU. */
 struct pfq_local {
@@ -73,7 +76,7 @@ struct pfq_machine {
 	size_t first;		/* packet of the sweep */
 	struct pfq_work work[1 + PFQ_BATCH_MAX];
 	u16 parked_at[PFQ_BATCH_MAX];
-	u64 kept[PFQ_BATCH_MAX];
+	u64 kept[PFQ_MAX_KEPT][PFQ_BATCH_MAX];
 	u64 fell_back;		/* and have been counted for that */
 	u64 strays;		/* later fragments that were judged without their first */
 	u64 unfollowed;		/* and those that found no outcome of it to follow */
@@ -129,9 +132,9 @@ struct pfq_machine {
 #define PFQ_DATUM(n)	pfq_datum_at(m->program, insn->arg[n])
 
 static inline const struct pfq_map *pfq_map_of(const struct pfq_machine *m,
-					       const struct pfq_insn *insn)
+					       const struct pfq_insn *insn, unsigned int argument)
 {
-	return m->program->maps[((const struct pfq_map_spec *)PFQ_DATUM(0))->index];
+	return m->program->maps[((const struct pfq_map_spec *)PFQ_DATUM(argument))->index];
 }
 
 /* Whether there is a packet inside the present layer's. */

@@ -95,16 +95,20 @@ PFQ_DEFINE(bloom_dst)
 	return in_bloom(m, insn, h, PFQ_DST);
 }
 
+static inline bool in_ranges(const struct pfq_ranges *ranges, const struct pfq_headers *h,
+			     enum pfq_side side)
+{
+	struct pfq_addr addr = pfq_addr_of(h, side);
+
+	if (h->ethertype == PFQ_ETH_IP6)
+		return pfq_ranges_have_ip6(pfq_ranges_ip6(ranges), 0, ranges->nr_ip6, &addr);
+	return pfq_ranges_have_ip4(pfq_ranges_ip4(ranges), 0, ranges->nr_ip4, addr.low);
+}
+
 PFQ_DEFINE(in_nets)
 {
-	struct pfq_addr src = pfq_addr_of(h, PFQ_SRC), dst = pfq_addr_of(h, PFQ_DST);
-	const struct pfq_ranges *ranges = PFQ_DATUM(0);
-
-	if (!(h->has & PFQ_HAS_ADDRS))
-		return false;
-	if (h->ethertype == PFQ_ETH_IP6)
-		return pfq_ranges_have_ip6(ranges, &src) || pfq_ranges_have_ip6(ranges, &dst);
-	return pfq_ranges_have_ip4(ranges, src.low) || pfq_ranges_have_ip4(ranges, dst.low);
+	return h->has & PFQ_HAS_ADDRS &&
+	       (in_ranges(PFQ_DATUM(0), h, PFQ_SRC) || in_ranges(PFQ_DATUM(0), h, PFQ_DST));
 }
 
 static inline bool vid_is_known(const struct pfq_headers *h)

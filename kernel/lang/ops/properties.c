@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A property leaves its value in the descriptor, or fails if the packet has none. */
 #include "lang/ops/machine.h"
+#include "lang/packet/transport.h"
 
 static inline bool yield_value(struct pfq_desc *d, u64 value)
 {
@@ -80,6 +81,11 @@ PFQ_DEFINE(frame_len)
 	return yield_value(d, d->frame.len);
 }
 
+PFQ_DEFINE(payload_len)
+{
+	return pfq_payload_len(d, h, &d->value);
+}
+
 PFQ_DEFINE(get_mark)
 {
 	return yield_value(d, d->verdict.labels.mark);
@@ -149,15 +155,30 @@ PFQ_DEFINE_BATCH(compare)
 
 PFQ_DEFINE(keep)
 {
-	m->kept[d - m->descs] = d->value;
+	m->kept[insn->arg[0]][d - m->descs] = d->value;
 	return true;
 }
 
 PFQ_DEFINE(compare_kept)
 {
-	u64 a = m->kept[d - m->descs], b = d->value;
+	u64 a = m->kept[insn->arg[1]][d - m->descs], b = d->value;
 
 	return insn->arg[0] & (a < b ? PFQ_LESS : a == b ? PFQ_EQUAL : PFQ_GREATER);
+}
+
+PFQ_DEFINE(constant)
+{
+	return yield_value(d, pfq_wide(insn->arg));
+}
+
+PFQ_DEFINE(compute)
+{
+	return pfq_compute(insn->arg[0], d->value, pfq_wide(&insn->arg[1]), &d->value);
+}
+
+PFQ_DEFINE(compute_kept)
+{
+	return pfq_compute(insn->arg[0], m->kept[insn->arg[1]][d - m->descs], d->value, &d->value);
 }
 
 PFQ_DEFINE(test_any)

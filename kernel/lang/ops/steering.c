@@ -41,7 +41,8 @@ static u64 hash_addrs(struct pfq_desc *d, const struct pfq_key *key, const struc
 }
 
 /* For a layer that lacks what steering was to go by. A length stands for all of LLC. */
-static u64 fall_back(struct pfq_machine *m, struct pfq_desc *d, const struct pfq_headers *h)
+static u64 fall_back(struct pfq_machine *m, struct pfq_desc *d, const struct pfq_key *key,
+		     const struct pfq_headers *h)
 {
 	u64 packet = BIT_ULL(d - m->descs);
 	u32 cause = h->ethertype > 1500 ? h->ethertype : 0;
@@ -50,18 +51,19 @@ static u64 fall_back(struct pfq_machine *m, struct pfq_desc *d, const struct pfq
 		pfq_fallbacks_count(&m->local->fallbacks,
 				    h->has & PFQ_HAS_PROTO ? PFQ_BY_PROTOCOL | h->proto : cause);
 	m->fell_back |= packet;
-	return hash_addrs(d, KEY, h);
+	return hash_addrs(d, key, h);
 }
 
 /* An ICMP error goes with the flow that it quotes. */
-static u64 hash_portless(struct pfq_machine *m, struct pfq_desc *d, const struct pfq_headers *h)
+static u64 hash_portless(struct pfq_machine *m, struct pfq_desc *d, const struct pfq_key *key,
+			 const struct pfq_headers *h)
 {
 	struct pfq_headers quoted = { .has = 0 };
 
 	if (!pfq_parse_quoted(d, h, &quoted))
-		return fall_back(m, d, h);
-	return quoted.has & PFQ_HAS_PORTS ? pfq_hash_flow(KEY, &quoted, U16_MAX) :
-					    fall_back(m, d, &quoted);
+		return fall_back(m, d, key, h);
+	return quoted.has & PFQ_HAS_PORTS ? pfq_hash_flow(key, &quoted, U16_MAX) :
+					    fall_back(m, d, key, &quoted);
 }
 
 /* A field chosen for both sides goes with its side; one chosen for one side goes with neither. */
@@ -76,10 +78,9 @@ static void add_field(const struct pfq_key *key, u64 words[3], bool use_src, u64
 	}
 }
 
-static u64 hash_keys(struct pfq_machine *m, struct pfq_desc *d, const struct pfq_headers *h,
-		     u32 keys)
+static u64 hash_keys(struct pfq_machine *m, struct pfq_desc *d, const struct pfq_key *key,
+		     const struct pfq_headers *h, u32 keys)
 {
-	const struct pfq_key *key = KEY;
 	u8 needs = (keys & PFQ_ADDR_KEYS ? PFQ_HAS_ADDRS : 0) |
 		   (keys & PFQ_key_ip_proto ? PFQ_HAS_PROTO : 0) |
 		   (keys & PFQ_PORT_KEYS ? PFQ_HAS_PORTS : 0);
@@ -89,9 +90,9 @@ static u64 hash_keys(struct pfq_machine *m, struct pfq_desc *d, const struct pfq
 
 	if (keys == PFQ_key_5tuple)
 		return h->has & PFQ_HAS_PORTS ? pfq_hash_flow(key, h, U16_MAX) :
-						hash_portless(m, d, h);
+						hash_portless(m, d, key, h);
 	if (needs & ~h->has || icmp < 0)
-		return fall_back(m, d, h);
+		return fall_back(m, d, key, h);
 
 	macs = pfq_macs_of(d, h);
 	words[2] = (u64)(keys & PFQ_key_eth_type ? h->ethertype : 0) << 48 |
@@ -109,26 +110,28 @@ static u64 hash_keys(struct pfq_machine *m, struct pfq_desc *d, const struct pfq
 
 /* A later fragment gets the hash of its first. */
 static noinline u64 hash_following(struct pfq_machine *m, struct pfq_desc *d,
-				   const struct pfq_headers *h, u32 keys)
+				   const struct pfq_key *key, u32 keys)
 {
+	u32 user = key == KEY ? keys : PFQ_FOR_SHARES;
+	const struct pfq_headers *h = d->h;
 	u64 hash;
 
 	if (!(h->has & PFQ_FRAGMENT) || !(keys & PFQ_UPPER_KEYS))
-		return hash_keys(m, d, h, keys);
+		return hash_keys(m, d, key, h, keys);
 
 	if (h->has & PFQ_FIRST_FRAGMENT) {
-		hash = hash_keys(m, d, h, keys);
-		pfq_remember(m, h, keys, hash);
+		hash = hash_keys(m, d, key, h, keys);
+		pfq_remember(m, h, user, hash);
 		return hash;
 	}
-	if (pfq_recall(m, h, keys, &hash))
+	if (pfq_recall(m, h, user, &hash))
 		return hash;
 	pfq_announce_stray(m, h);
 	m->strays |= BIT_ULL(d - m->descs);
 	if (!(keys & (PFQ_PORT_KEYS | PFQ_ICMP_KEYS)))
-		return hash_keys(m, d, h, keys);
+		return hash_keys(m, d, key, h, keys);
 	pfq_count(&m->local->stray_fragments, 1);
-	return fall_back(m, d, h);
+	return fall_back(m, d, key, h);
 }
 
 /* Whole packets with ports are hashed first, in a loop that calls nothing. */
@@ -148,26 +151,42 @@ PFQ_DEFINE_BATCH(steer_flow)
 			others |= BIT_ULL(i);
 	}
 	pfq_for_each_packet(i, others)
-		steer(&descs[i], hash_following(m, &descs[i], descs[i].h, PFQ_key_5tuple));
+		steer(&descs[i], hash_following(m, &descs[i], KEY, PFQ_key_5tuple));
 	return packets;
 }
 
 PFQ_DEFINE(steer_key)
 {
-	return steer(d, hash_following(m, d, h, insn->arg[0]));
+	return steer(d, hash_following(m, d, KEY, insn->arg[0]));
 }
 
 /* Scrambled, or the flows that pass would all be steered to a few members. */
 PFQ_DEFINE(sample)
 {
-	u64 hash = hash_following(m, d, h, PFQ_key_5tuple);
+	u64 hash = hash_following(m, d, KEY, PFQ_key_5tuple);
 
 	return (u32)pfq_scramble(hash) % insn->arg[0] == 0;
 }
 
+/*
+ * Jump consistent hashing (Lamping and Veach, 2014): as shares are added one by one, each takes an
+ * even part from all the others. The loop visits those that would take this flow, about ln(n).
+ */
+PFQ_DEFINE(share)
+{
+	u64 state = hash_following(m, d, &m->shared->share_key, PFQ_key_5tuple), owner, next = 0;
+
+	do {
+		owner = next;
+		state = pfq_scramble(state + 0x9e3779b97f4a7c15ULL);
+		next = ((owner + 1) << 31) / ((state >> 33) + 1);
+	} while (next < insn->arg[1] && owner <= insn->arg[0]);
+	return owner == insn->arg[0];
+}
+
 PFQ_DEFINE(steer_ip)
 {
-	return steer(d, h->has & PFQ_HAS_ADDRS ? hash_addrs(d, KEY, h) : fall_back(m, d, h));
+	return steer(d, h->has & PFQ_HAS_ADDRS ? hash_addrs(d, KEY, h) : fall_back(m, d, KEY, h));
 }
 
 PFQ_DEFINE(steer_link)

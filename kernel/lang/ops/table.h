@@ -32,6 +32,16 @@ static inline u64 pfq_wide(const u32 *halves)
 	return (u64)halves[1] << 32 | halves[0];
 }
 
+/* False for a division by 0. */
+static inline bool pfq_compute(enum pfq_operator op, u64 left, u64 right, u64 *result)
+{
+	if (op >= PFQ_DIVIDE && !right)
+		return false;
+	*result = op == PFQ_PLUS ? left + right : op == PFQ_MINUS ? left - right :
+		  op == PFQ_TIMES ? left * right : op == PFQ_DIVIDE ? left / right : left % right;
+	return true;
+}
+
 /* NULL if there is no such instruction. */
 const struct pfq_signature *pfq_op_signature(unsigned int op);
 

@@ -30,6 +30,16 @@ static inline struct pfq_addr pfq_addr_cut(const struct pfq_addr *addr, u32 bits
 	return cut;
 }
 
+/* Likewise the last. */
+static inline struct pfq_addr pfq_addr_last(const struct pfq_addr *addr, u32 bits, u32 prefix)
+{
+	const struct pfq_addr ones = { U64_MAX, U64_MAX };
+	struct pfq_addr mask = pfq_addr_cut(&ones, bits, prefix);
+	struct pfq_addr last = { bits == 32 ? 0 : addr->high | ~mask.high, addr->low | ~mask.low };
+
+	return last;
+}
+
 static inline bool pfq_addr_less(const struct pfq_addr *a, const struct pfq_addr *b)
 {
 	return a->high != b->high ? a->high < b->high : a->low < b->low;
@@ -62,11 +72,25 @@ static inline bool pfq_bit_is_set(const u8 *bitmap, u32 bit)
 	return bitmap[bit / 8] >> bit % 8 & 1;
 }
 
-static inline bool pfq_ranges_have_ip4(const struct pfq_ranges *ranges, u32 addr)
+/* The ranges that follow the header. IPv4 has two bounds for each, and so has IPv6. */
+static inline const u32 *pfq_ranges_ip4(const struct pfq_ranges *ranges)
 {
-	const u32 *bounds = (const u32 *)(ranges + 1);
-	size_t from = 0, to = ranges->nr_ip4;
+	return (const u32 *)(ranges + 1);
+}
 
+static inline const struct pfq_addr *pfq_ranges_ip6(const struct pfq_ranges *ranges)
+{
+	return (const struct pfq_addr *)(ranges + 1 + ranges->nr_ip4);
+}
+
+static inline u64 pfq_ranges_size(const struct pfq_ranges *ranges)
+{
+	return sizeof(*ranges) + 8ULL * ranges->nr_ip4 + 32ULL * ranges->nr_ip6;
+}
+
+/* These two search the ranges from number @from to before @to, which do not overlap. */
+static inline bool pfq_ranges_have_ip4(const u32 *bounds, size_t from, size_t to, u32 addr)
+{
 	while (from < to) {
 		size_t middle = (from + to) / 2;
 
@@ -80,11 +104,9 @@ static inline bool pfq_ranges_have_ip4(const struct pfq_ranges *ranges, u32 addr
 	return false;
 }
 
-static inline bool pfq_ranges_have_ip6(const struct pfq_ranges *ranges, const struct pfq_addr *addr)
+static inline bool pfq_ranges_have_ip6(const struct pfq_addr *bounds, size_t from, size_t to,
+				       const struct pfq_addr *addr)
 {
-	const struct pfq_addr *bounds = (const struct pfq_addr *)(ranges + 1 + ranges->nr_ip4);
-	size_t from = 0, to = ranges->nr_ip6;
-
 	while (from < to) {
 		size_t middle = (from + to) / 2;
 

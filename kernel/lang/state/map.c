@@ -1,23 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "lang/state/map.h"
 
-#define FOR_EVER	BIT_ULL(62)
-#define UNUSABLE	U64_MAX		/* the deadline and key of a cell beyond the capacity */
+#include "lang/packet/server_name.h"
+#include "lang/state/bucket.h"
+#include "lang/state/distinct.h"
+#include "lang/state/window.h"
 
-/* A cell, by its bucket. */
-struct slot {
-	struct pfq_bucket *bucket;
-	size_t way;
-};
+#define FOR_EVER	BIT_ULL(62)
 
 static u32 half_of(const struct pfq_map_spec *spec)
 {
 	return (spec->capacity + 2 * PFQ_MAP_WAYS - 1) / (2 * PFQ_MAP_WAYS);
 }
 
+static size_t extra_size(const struct pfq_map_spec *spec)
+{
+	switch (spec->kind) {
+	case PFQ_MAP_KIND_WINDOW:
+		return sizeof(struct pfq_window);
+	case PFQ_MAP_KIND_DISTINCT:
+		return sizeof(struct pfq_sketch);
+	case PFQ_MAP_KIND_HELLO:
+		return sizeof(struct pfq_name_parser);
+	default:
+		return 0;
+	}
+}
+
 u64 pfq_map_size(const struct pfq_map_spec *spec)
 {
-	u64 more = pfq_flow_more_words(spec->keys) * sizeof(u64);
+	u64 more = pfq_flow_more_words(spec->keys) * sizeof(u64) + extra_size(spec);
 
 	return 2ULL * half_of(spec) * (sizeof(struct pfq_bucket) + PFQ_MAP_WAYS * more);
 }
@@ -33,28 +45,21 @@ void pfq_map_init(struct pfq_map *map, const struct pfq_map_spec *spec, void *me
 	map->right = map->left + map->half;
 	map->more = (u64 *)(map->right + map->half);
 	map->more_words = pfq_flow_more_words(spec->keys);
+	map->extra = (u8 *)(map->more + buckets * PFQ_MAP_WAYS * map->more_words);
+	map->extra_size = extra_size(spec);
 	map->lifetime = spec->idle_ms ? spec->idle_ms * PFQ_NS_PER_MS + 1 : FOR_EVER;
 	map->symmetric = spec->keys & PFQ_KEY_SYMMETRIC;
 	map->evicted = evicted;
 	pfq_key_expand(&map->key, seed);
 	pfq_flow_mask(&map->mask, spec->keys);
+	pfq_flow_mask(&map->counted, spec->counted);
 
 	/* What the table has beyond the capacity is in the last ways. */
 	for (n = spec->capacity; n < buckets * PFQ_MAP_WAYS; n++) {
-		map->left[n % buckets].deadline[n / buckets] = UNUSABLE;
-		map->left[n % buckets].cell[n / buckets].upper = UNUSABLE;
+		map->left[n % buckets].deadline[n / buckets] = PFQ_MAP_UNUSABLE;
+		map->left[n % buckets].cell[n / buckets].upper = PFQ_MAP_UNUSABLE;
+		map->left[n % buckets].cell[n / buckets].value = PFQ_MAP_UNUSABLE;
 	}
-}
-
-void pfq_map_describe(const struct pfq_map *map, struct pfq_map_stats *stats)
-{
-	*stats = (struct pfq_map_stats) {
-		.idle_ms = map->spec.idle_ms,
-		.keys = map->spec.keys,
-		.capacity = map->spec.capacity,
-		.memory = pfq_map_size(&map->spec),
-	};
-	memcpy(stats->name, map->spec.name, sizeof(stats->name));
 }
 
 u64 pfq_map_hash_wide(const struct pfq_map *map, const struct pfq_flow *flow)
@@ -66,35 +71,6 @@ u64 pfq_map_hash_wide(const struct pfq_map *map, const struct pfq_flow *flow)
 	if (map->more_words == PFQ_FLOW_MORE)
 		rest = pfq_hash(&map->key, more[PFQ_FLOW_SRC_MAC], more[PFQ_FLOW_DST_MAC], rest);
 	return pfq_hash(&map->key, flow->addrs, flow->upper, rest);
-}
-
-static struct slot slot_of(const struct pfq_map *map, u32 cell)
-{
-	return (struct slot){ &map->left[cell / PFQ_MAP_WAYS], cell % PFQ_MAP_WAYS };
-}
-
-static u64 *more_of(const struct pfq_map *map, struct slot slot)
-{
-	return map->more + ((slot.bucket - map->left) * PFQ_MAP_WAYS + slot.way) * map->more_words;
-}
-
-static size_t more_size(const struct pfq_map *map, u64 upper)
-{
-	return upper & PFQ_FLOW_WIDE ? map->more_words * sizeof(u64) : 0;
-}
-
-/* As bit_spin_lock(), for callers that cannot be preempted anyway. */
-static inline void lock(struct pfq_bucket *bucket)
-{
-	lockdep_assert_in_softirq();
-	while (unlikely(test_and_set_bit_lock(0, &bucket->tags)))
-		while (READ_ONCE(bucket->tags) & 1)
-			cpu_relax();
-}
-
-static inline void unlock(struct pfq_bucket *bucket)
-{
-	__clear_bit_unlock(0, &bucket->tags);
 }
 
 /* The top bit of the byte of each way that has the tag, and perhaps of some later ways. */
@@ -110,34 +86,16 @@ static inline size_t first_way(unsigned long ways)
 	return pfq_ffs(ways) / 8 - 1;
 }
 
-/* A map with wide keys has the words of IPv6 addresses, and perhaps those of link fields too. */
-static inline bool has_same_more(const struct pfq_map *map, struct slot slot,
-				 const struct pfq_flow *flow)
-{
-	const u64 *a = more_of(map, slot), *b = flow->more;
-
-	return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] &&
-	       (map->more_words < PFQ_FLOW_MORE || (a[3] == b[3] && a[4] == b[4]));
-}
-
-static __always_inline bool holds(const struct pfq_map *map, struct pfq_bucket *bucket,
-				  const struct pfq_cell *cell, const struct pfq_flow *flow)
-{
-	return likely(cell->addrs == flow->addrs) && likely(cell->upper == flow->upper) &&
-	       (likely(!(flow->upper & PFQ_FLOW_WIDE)) ||
-		has_same_more(map, (struct slot){ bucket, cell - bucket->cell }, flow));
-}
-
 /* Sets @slot->way. It also finds an entry that has expired, so that a key never has two. */
 static __always_inline bool find(const struct pfq_map *map, const struct pfq_map_request *r,
-				 struct slot *slot)
+				 struct pfq_way *slot)
 {
 	unsigned long ways;
 
 	for (ways = matches(slot->bucket, r->tag); unlikely(ways); ways &= ways - 1) {
 		slot->way = first_way(ways);
 		if (slot->bucket->deadline[slot->way] &&
-		    holds(map, slot->bucket, &slot->bucket->cell[slot->way], &r->flow))
+		    pfq_bucket_holds(map, slot->bucket, &slot->bucket->cell[slot->way], &r->flow))
 			return true;
 	}
 	return false;
@@ -151,7 +109,13 @@ static void set_tag(struct pfq_bucket *bucket, u32 way, unsigned long tag)
 	WRITE_ONCE(bucket->tags, (READ_ONCE(bucket->tags) & ~byte) | (tag & byte));
 }
 
-static u64 apply(const struct pfq_map *map, struct slot slot, enum pfq_map_op op,
+void pfq_map_remove(struct pfq_way slot)
+{
+	WRITE_ONCE(slot.bucket->deadline[slot.way], 0);
+	set_tag(slot.bucket, slot.way, 0);
+}
+
+static u64 apply(const struct pfq_map *map, struct pfq_way slot, enum pfq_map_op op,
 		 u64 operand, u64 now)
 {
 	struct pfq_bucket *bucket = slot.bucket;
@@ -165,13 +129,10 @@ static u64 apply(const struct pfq_map *map, struct slot slot, enum pfq_map_op op
 	else if (op == PFQ_MAP_OP_PEEK)
 		return old;
 	cell->value = value;
-	if (unlikely(!value)) {
-		WRITE_ONCE(bucket->deadline[slot.way], 0);
-		set_tag(bucket, slot.way, 0);
-	} else if (deadline < now + map->lifetime) {
-		/* In a file, one packet's time can be far too early. */
-		WRITE_ONCE(bucket->deadline[slot.way], now + map->lifetime);
-	}
+	if (unlikely(!value))
+		pfq_map_remove(slot);
+	else
+		pfq_map_renew(&bucket->deadline[slot.way], now + map->lifetime);
 	return unlikely(op == PFQ_MAP_OP_SWAP) ? old : value;
 }
 
@@ -185,55 +146,62 @@ static inline unsigned int count_live(const struct pfq_bucket *bucket, u64 now)
 	return live;
 }
 
-static struct slot oldest_in(struct pfq_bucket *bucket)
+/* A distinct map is there for its largest counts, which no flood of new keys may push out. */
+static bool goes_before(const struct pfq_map *map, struct pfq_way a, struct pfq_way b)
 {
-	struct slot slot = { bucket, 0 };
-	size_t way;
-
-	for (way = 1; way < PFQ_MAP_WAYS; way++)
-		if (bucket->deadline[way] < bucket->deadline[slot.way])
-			slot.way = way;
-	return slot;
+	if (map->spec.kind == PFQ_MAP_KIND_DISTINCT &&
+	    a.bucket->cell[a.way].value != b.bucket->cell[b.way].value)
+		return a.bucket->cell[a.way].value < b.bucket->cell[b.way].value;
+	return a.bucket->deadline[a.way] < b.bucket->deadline[b.way];
 }
 
-/*
- * In the emptier bucket or, if both are full, in place of their entry that was idle longest.
- * The left bucket always has a usable cell.
- */
-static __always_inline struct slot insert(const struct pfq_map *map,
-					  const struct pfq_map_request *r, u64 value, u64 now)
+/* The entry that was idle longest. The left bucket always has a usable cell. */
+static noinline struct pfq_way evict(const struct pfq_map *map, const struct pfq_map_request *r)
+{
+	struct pfq_way victim = { r->bucket[0], 0 }, slot;
+	unsigned int side;
+
+	for (side = 0; side < ARRAY_SIZE(r->bucket); side++) {
+		slot.bucket = r->bucket[side];
+		for (slot.way = 0; slot.way < PFQ_MAP_WAYS; slot.way++)
+			if (goes_before(map, slot, victim))
+				victim = slot;
+	}
+	this_cpu_inc(*map->evicted);
+	return victim;
+}
+
+/* In the emptier bucket, unless both are full. */
+static __always_inline struct pfq_way insert(const struct pfq_map *map,
+					     const struct pfq_map_request *r, u64 value, u64 now)
 {
 	unsigned int left = count_live(r->bucket[0], now), right = count_live(r->bucket[1], now);
-	struct slot slot = { r->bucket[right < left], 0 }, other;
+	struct pfq_way slot = { r->bucket[right < left], 0 };
 
 	if (likely(min(left, right) < PFQ_MAP_WAYS)) {
 		while (slot.bucket->deadline[slot.way] > now)
 			slot.way++;
 	} else {
-		slot = oldest_in(r->bucket[0]);
-		other = oldest_in(r->bucket[1]);
-		if (other.bucket->deadline[other.way] < slot.bucket->deadline[slot.way])
-			slot = other;
-		this_cpu_inc(*map->evicted);
+		slot = evict(map, r);
 	}
 	slot.bucket->cell[slot.way] = (struct pfq_cell){ r->flow.addrs, r->flow.upper, value };
 	WRITE_ONCE(slot.bucket->deadline[slot.way], now + map->lifetime);
 	if (unlikely(r->flow.upper & PFQ_FLOW_WIDE))
-		memcpy(more_of(map, slot), r->flow.more, more_size(map, r->flow.upper));
+		memcpy(pfq_map_more(map, slot), r->flow.more, map->more_words * sizeof(u64));
 	memset(slot.bucket->note[slot.way], 0, sizeof(slot.bucket->note[0]));
 	set_tag(slot.bucket, slot.way, r->tag);
 	return slot;
 }
 
 /* Under both locks. The slot's bucket is NULL if the key has no entry. */
-static noinline struct slot search(const struct pfq_map *map, const struct pfq_map_request *r)
+static noinline struct pfq_way search(const struct pfq_map *map, const struct pfq_map_request *r)
 {
-	struct slot slot = { r->bucket[0] };
+	struct pfq_way slot = { r->bucket[0] };
 
 	if (find(map, r, &slot))
 		return slot;
 	slot.bucket = r->bucket[1];
-	return find(map, r, &slot) ? slot : (struct slot){ NULL };
+	return find(map, r, &slot) ? slot : (struct pfq_way){ NULL };
 }
 
 static inline bool has_tag(const struct pfq_map_request *r)
@@ -244,13 +212,13 @@ static inline bool has_tag(const struct pfq_map_request *r)
 u64 pfq_map_update(const struct pfq_map *map, const struct pfq_map_request *r, enum pfq_map_op op,
 		   u64 operand, u64 now)
 {
-	struct slot slot = { NULL };
+	struct pfq_way slot = { NULL };
 	u64 result = 0;
 
 	if (unlikely(!operand) && !has_tag(r))
 		return 0;
-	lock(r->bucket[0]);
-	lock(r->bucket[1]);
+	pfq_bucket_lock(r->bucket[0]);
+	pfq_bucket_lock(r->bucket[1]);
 	if (unlikely(has_tag(r)))
 		slot = search(map, r);
 	if (slot.bucket) {
@@ -259,19 +227,19 @@ u64 pfq_map_update(const struct pfq_map *map, const struct pfq_map_request *r, e
 		insert(map, r, operand, now);
 		result = op == PFQ_MAP_OP_SWAP ? 0 : operand;
 	}
-	unlock(r->bucket[1]);
-	unlock(r->bucket[0]);
+	pfq_bucket_unlock(r->bucket[1]);
+	pfq_bucket_unlock(r->bucket[0]);
 	return result;
 }
 
 static bool admit(const struct pfq_map *map, const struct pfq_map_request *r, u64 now, u64 at_once)
 {
-	struct slot slot = { NULL };
+	struct pfq_way slot = { NULL };
 	u64 path = r->path ?: 1;
 	bool admitted = true;
 
-	lock(r->bucket[0]);
-	lock(r->bucket[1]);
+	pfq_bucket_lock(r->bucket[0]);
+	pfq_bucket_lock(r->bucket[1]);
 	if (unlikely(has_tag(r)))
 		slot = search(map, r);
 	if (slot.bucket) {
@@ -288,8 +256,8 @@ static bool admit(const struct pfq_map *map, const struct pfq_map_request *r, u6
 	} else {
 		insert(map, r, path, now);
 	}
-	unlock(r->bucket[1]);
-	unlock(r->bucket[0]);
+	pfq_bucket_unlock(r->bucket[1]);
+	pfq_bucket_unlock(r->bucket[0]);
 	return admitted;
 }
 
@@ -302,39 +270,41 @@ const struct pfq_map_request *pfq_map_admit(const struct pfq_map *map,
 	return r;
 }
 
-struct pfq_map_held pfq_map_hold(const struct pfq_map *map, const struct pfq_map_request *r,
-				 u64 now)
+static void point_at(struct pfq_map_request *r, struct pfq_bucket *bucket, size_t way)
 {
-	struct pfq_map_held held = { 0 };
-	struct slot slot;
-
-	lock(r->bucket[0]);
-	lock(r->bucket[1]);
-	slot = search(map, r);
-	if (!slot.bucket) {
-		slot = insert(map, r, 1, now);
-	} else if (slot.bucket->deadline[slot.way] > now) {
-		const u8 *note = slot.bucket->note[slot.way];
-
-		held.value = slot.bucket->cell[slot.way].value;
-		held.note = note[0] << 16 | pfq_load16(note + 1);
-	}
-	held.cell = (slot.bucket - map->left) * PFQ_MAP_WAYS + slot.way;
-	return held;
+	r->guess = bucket;
+	r->deadline = &bucket->deadline[way];
+	r->cell = &bucket->cell[way];
 }
 
-void pfq_map_release(const struct pfq_map *map, const struct pfq_map_request *r,
-		     const struct pfq_map_held *held, u64 now)
+enum pfq_found pfq_map_search(const struct pfq_map *map, struct pfq_map_request *r, bool make,
+			      u64 now)
 {
-	struct slot slot = slot_of(map, held->cell);
-	u8 *note = slot.bucket->note[slot.way];
+	enum pfq_found found = PFQ_MAP_LIVE;
+	struct pfq_way slot = { NULL };
 
-	apply(map, slot, PFQ_MAP_OP_SET, held->value, now);
-	note[0] = held->note >> 16;
-	note[1] = held->note >> 8;
-	note[2] = held->note;
-	unlock(r->bucket[1]);
-	unlock(r->bucket[0]);
+	if (!make && !has_tag(r))
+		return PFQ_MAP_ABSENT;
+	pfq_bucket_lock(r->bucket[0]);
+	pfq_bucket_lock(r->bucket[1]);
+	if (has_tag(r))
+		slot = search(map, r);
+	if (slot.bucket && slot.bucket->deadline[slot.way] <= now) {
+		pfq_map_remove(slot);
+		slot.bucket = NULL;
+	}
+	if (!slot.bucket && make) {
+		slot = insert(map, r, 0, now);
+		found = PFQ_MAP_NEW;
+	}
+	if (slot.bucket != r->bucket[1])
+		pfq_bucket_unlock(r->bucket[1]);
+	if (slot.bucket != r->bucket[0])
+		pfq_bucket_unlock(r->bucket[0]);
+	if (!slot.bucket)
+		return PFQ_MAP_ABSENT;
+	point_at(r, slot.bucket, slot.way);
+	return found;
 }
 
 /* Notes the first cell that has the key's tag, and starts to fetch it. */
@@ -353,11 +323,15 @@ static void guess(struct pfq_map_request *r)
 		return;
 	}
 	way = first_way(ways);
-	r->guess = bucket;
-	r->deadline = &bucket->deadline[way];
-	r->cell = &bucket->cell[way];
+	point_at(r, bucket, way);
 	__builtin_prefetch(&bucket->cell[way].addrs);
 	__builtin_prefetch(&bucket->cell[way].value);
+}
+
+void pfq_map_guess_all(struct pfq_map_request *r, const struct pfq_map_request *end)
+{
+	for (; r < end; r++)
+		guess(r);
 }
 
 /*
@@ -377,17 +351,16 @@ static noinline struct pfq_map_request *renew_guessed(const struct pfq_map *map,
 		u64 value, *deadline = r->deadline, *operand = r->value;
 
 		/* The guess took no lock, so the cell may hold anything by now. */
-		lock(bucket);
+		pfq_bucket_lock(bucket);
 		value = (cell->value & kept) + *operand;
 		if (unlikely(!value) || unlikely(*deadline <= now) ||
-		    !holds(map, bucket, cell, &r->flow)) {
-			unlock(bucket);
+		    !pfq_bucket_holds(map, bucket, cell, &r->flow)) {
+			pfq_bucket_unlock(bucket);
 			break;
 		}
 		cell->value = value;
-		if (*deadline < renewed)
-			WRITE_ONCE(*deadline, renewed);
-		unlock(bucket);
+		pfq_map_renew(deadline, renewed);
+		pfq_bucket_unlock(bucket);
 		*operand = value;
 	}
 	return r;
@@ -396,10 +369,7 @@ static noinline struct pfq_map_request *renew_guessed(const struct pfq_map *map,
 void pfq_map_update_all(const struct pfq_map *map, struct pfq_map_request *r,
 			const struct pfq_map_request *end, enum pfq_map_op op, u64 now)
 {
-	struct pfq_map_request *ahead;
-
-	for (ahead = r; ahead < end; ahead++)
-		guess(ahead);
+	pfq_map_guess_all(r, end);
 	for (; r < end; r++) {
 		if (r->guess)
 			r = renew_guessed(map, r, end, op == PFQ_MAP_OP_ADD ? U64_MAX : 0, now);
@@ -407,49 +377,4 @@ void pfq_map_update_all(const struct pfq_map *map, struct pfq_map_request *r,
 			break;
 		*r->value = pfq_map_update(map, r, op, *r->value, now);
 	}
-}
-
-u64 pfq_map_update_key(const struct pfq_map *map, const struct pfq_map_key *key,
-		       enum pfq_map_op op, u64 operand, u64 now)
-{
-	struct pfq_map_request r = { 0 };
-
-	pfq_flow_import(&r.flow, key);
-	pfq_flow_reduce(&r.flow, &map->mask, map->symmetric);
-	pfq_map_locate(map, &r);
-	return pfq_map_update(map, &r, op, operand, now);
-}
-
-bool pfq_map_is_live(const struct pfq_map *map, u32 cell, u64 now)
-{
-	struct slot slot = slot_of(map, cell);
-	u64 deadline = READ_ONCE(slot.bucket->deadline[slot.way]);
-
-	return deadline > now && deadline != UNUSABLE;
-}
-
-bool pfq_map_read(const struct pfq_map *map, u32 cell, u64 now, struct pfq_map_entry *entry)
-{
-	struct slot slot = slot_of(map, cell);
-	struct pfq_bucket *bucket = slot.bucket;
-	struct pfq_flow flow = { 0 };
-	u64 deadline, value;
-
-	if (!pfq_map_is_live(map, cell, now))
-		return false;
-	lock(bucket);
-	deadline = bucket->deadline[slot.way];
-	flow.addrs = bucket->cell[slot.way].addrs;
-	flow.upper = bucket->cell[slot.way].upper;
-	value = bucket->cell[slot.way].value;
-	memcpy(flow.more, more_of(map, slot), more_size(map, flow.upper));
-	unlock(bucket);
-	if (deadline <= now)
-		return false;
-
-	pfq_flow_export(&flow, &entry->key);
-	entry->value = value;
-	entry->cursor = cell + 1;
-	entry->age_ms = (now - min(now, deadline - map->lifetime)) / PFQ_NS_PER_MS;
-	return true;
 }

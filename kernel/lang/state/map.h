@@ -24,7 +24,7 @@
 
 struct pfq_cell {
 	u64 addrs, upper;		/* of struct pfq_flow */
-	u64 value;			/* never 0 in an entry */
+	u64 value;
 };
 
 /* Its first cache line is enough to miss a key, or to choose what to evict. */
@@ -32,17 +32,19 @@ struct pfq_bucket {
 	unsigned long tags;		/* the lock's byte, then a byte of each entry's hash */
 	u64 deadline[PFQ_MAP_WAYS];	/* 0 where a cell is free */
 	struct pfq_cell cell[PFQ_MAP_WAYS];
-	u8 note[PFQ_MAP_WAYS][PFQ_MAP_NOTE_BITS / 8];	/* see pfq_map_hold() */
+	u8 note[PFQ_MAP_WAYS][PFQ_MAP_NOTE_BITS / 8];	/* 0 at first, and hidden from users */
 	u8 padding[3];
 };
 
 struct pfq_map {
 	struct pfq_bucket *left, *right;	/* the halves, one after the other */
 	u64 *more;			/* @more_words for each cell, read only for a wide key */
+	u8 *extra;			/* @extra_size bytes for each cell, by the map's kind */
+	size_t extra_size;
 	u64 half;			/* how many buckets each has */
 	u64 lifetime;			/* in ns */
 	struct pfq_key key;
-	struct pfq_flow mask;
+	struct pfq_flow mask, counted;
 	bool symmetric;
 	unsigned int more_words;
 	u64 __percpu *evicted;
@@ -61,7 +63,7 @@ struct pfq_map_request {
 	struct pfq_bucket *bucket[2];
 	unsigned long tag;		/* in the place of each way's */
 
-	/* Where pfq_map_update_all() guesses that it is, unless @guess is NULL. */
+	/* Where pfq_map_guess_all() expects it or pfq_map_hold() has found it, or a NULL @guess. */
 	struct pfq_bucket *guess;
 	struct pfq_cell *cell;
 	u64 *deadline;
@@ -80,9 +82,6 @@ u64 pfq_map_size(const struct pfq_map_spec *spec);
 /* @memory is zeroed, and best aligned to a cache line. */
 void pfq_map_init(struct pfq_map *map, const struct pfq_map_spec *spec, void *memory, u64 seed,
 		  u64 __percpu *evicted);
-
-/* Fills in what never changes, and zeroes the rest. */
-void pfq_map_describe(const struct pfq_map *map, struct pfq_map_stats *stats);
 
 /* Finds the buckets for a hash of the request's key, and starts to fetch them. */
 static __always_inline void pfq_map_place(const struct pfq_map *map, struct pfq_map_request *r,
@@ -153,32 +152,7 @@ const struct pfq_map_request *pfq_map_admit(const struct pfq_map *map,
 					    const struct pfq_map_request *end, u64 now,
 					    u64 at_once);
 
-/* An entry has a note beside its value, which starts as 0 and which applications do not see. */
-struct pfq_map_held {
-	u64 value;
-	u32 note;
-	u32 cell;
-};
-
-/* Locks the key's entry, which it makes if need be. Releasing stores it, with a value not 0. */
-struct pfq_map_held pfq_map_hold(const struct pfq_map *map, const struct pfq_map_request *r,
-				 u64 now);
-void pfq_map_release(const struct pfq_map *map, const struct pfq_map_request *r,
-		     const struct pfq_map_held *held, u64 now);
-
-/* For a key in the application's form. Returns the request's result. */
-u64 pfq_map_update_key(const struct pfq_map *map, const struct pfq_map_key *key,
-		       enum pfq_map_op op, u64 operand, u64 now);
-
-/* Cells are numbered from 0. */
-static inline u32 pfq_map_nr_cells(const struct pfq_map *map)
-{
-	return 2 * map->half * PFQ_MAP_WAYS;
-}
-
-bool pfq_map_is_live(const struct pfq_map *map, u32 cell, u64 now);
-
-/* False if that cell has no entry. */
-bool pfq_map_read(const struct pfq_map *map, u32 cell, u64 now, struct pfq_map_entry *entry);
+/* Sets each request's guess, with their cache misses overlapping. */
+void pfq_map_guess_all(struct pfq_map_request *r, const struct pfq_map_request *end);
 
 #endif

@@ -86,6 +86,9 @@
 #define PFQ_MAX_USER_INSNS	262144	/* of a user's code and readers, unless an admin's */
 #define PFQ_MAX_ENROLMENTS	1024	/* classes of a group's members, unless an admin adds */
 #define PFQ_MAX_MAP_BATCH	65536	/* entries in one request */
+#define PFQ_MAX_SET_ENTRIES	4194304
+#define PFQ_MAX_SET_SIZE	(160U << 20)	/* of a set's list, in bytes */
+#define PFQ_MAX_NAME		253	/* characters of a domain */
 #define PFQ_MIN_QUEUE_SIZE	(64ULL << 10)
 #define PFQ_MAX_QUEUE_SIZE	(2ULL << 30)
 #define PFQ_MESSAGE_SIZE	256
@@ -283,6 +286,23 @@ struct pfq_source {
 	__u32 reserved[2];
 };
 
+enum pfq_set_kind {
+	PFQ_SET_NETWORKS,	/* struct pfq_ranges, by first address; they may overlap */
+	PFQ_SET_NAMES,		/* in lower case and strictly ascending order, each with a NUL */
+};
+
+/*
+ * The whole content of a set. A program comes with one for each of its sets, by index, or is
+ * refused with ENODATA if it is to run. But it takes over the present content of a set that the
+ * group's program has with the same name, kind and @origin.
+ */
+struct pfq_set_content {
+	__aligned_u64 address;
+	__aligned_u64 origin;	/* a digest of the file that it began as */
+	__u32 length;
+	__u32 kind;		/* enum pfq_set_kind */
+};
+
 #define PFQ_GROUP_ANY		(-1)
 
 /* 0x1 is libpfq's PFQ_JOIN_PROMISC, which reaches the kernel in the sources. */
@@ -325,6 +345,7 @@ struct pfq_req_join {
 	__aligned_u64 worker;	/* any number that is the same after a restart */
 	__u32 resumer;		/* the id of a socket with which PFQ_JOIN_PAUSED ends, or 0 */
 	__u32 reserved;
+	__aligned_u64 sets;	/* struct pfq_set_content[], or 0 */
 };
 
 /* It takes a struct xdp_md *, and returns the action. */
@@ -404,6 +425,7 @@ struct pfq_req_program {
 	__s32 group;
 	__u32 program_len;	/* 0 removes the program */
 	__aligned_u64 program;
+	__aligned_u64 sets;	/* struct pfq_set_content[], or 0 */
 };
 
 #define PFQ_PAUSED_WHILE_OPEN	2	/* until this socket closes */
@@ -477,6 +499,19 @@ struct pfq_map_entry {
 	__aligned_u64 age_ms;	/* since a packet used it or it was set */
 };
 
+enum pfq_map_kind {
+	PFQ_MAP_KIND_FLOW,
+	PFQ_MAP_KIND_WINDOW,
+	PFQ_MAP_KIND_DISTINCT,	/* the entries of these two cannot be set */
+	PFQ_MAP_KIND_HELLO,
+};
+
+/*
+ * An entry of a distinct map has the registers of a HyperLogLog sketch, a byte each. Every host
+ * hashes values alike, so sketches merge by the maximum of each register.
+ */
+#define PFQ_REGISTERS		512
+
 enum pfq_map_action {
 	PFQ_MAP_LOOKUP,		/* fills in each value */
 	PFQ_MAP_SET,
@@ -498,9 +533,25 @@ struct pfq_req_map {
 	__aligned_u64 cursor;	/* 0, except to go on with a walk */
 	__u32 count;
 	__u32 reserved;
+	__aligned_u64 registers;	/* 0, or for a look-up __u8[count][PFQ_REGISTERS] */
 };
 
-/* As struct pfq_req_stats. Past the program's last map it fails with ERANGE. */
+/*
+ * Replaces a set's content, or copies it out and returns its length. Both fail with ESTALE
+ * if a @generation is given and is no longer the set's. Each look-up meets the old content or
+ * the new, and none the old once this returns. An origin of 0 stays as it is. Rights are as
+ * for a map.
+ */
+struct pfq_req_set {
+	struct pfq_request request;
+	__s32 group;
+	__u32 write;		/* 1 or 0 */
+	char name[64];
+	__aligned_u64 generation;
+	struct pfq_set_content list;
+};
+
+/* As struct pfq_req_stats. Past the program's last map, or set, it fails with ERANGE. */
 struct pfq_req_map_stats {
 	struct pfq_req_stats stats;
 	__u32 index;		/* from 0 */
@@ -515,6 +566,17 @@ struct pfq_map_stats {
 	__aligned_u64 entries;		/* that have not expired */
 	__aligned_u64 evicted;		/* before they expired, to make room */
 	__aligned_u64 memory;		/* in bytes */
+	__u32 kind;			/* these two are as in struct pfq_map_spec */
+	__u32 counted;
+};
+
+struct pfq_set_stats {
+	char name[64];
+	__aligned_u64 entries;
+	__aligned_u64 memory;		/* in bytes */
+	__aligned_u64 generation;	/* not 0, and another after each change */
+	__u32 length;			/* these two are as in struct pfq_set_content */
+	__u32 kind;
 };
 
 struct pfq_socket_stats {
@@ -585,5 +647,7 @@ struct pfq_group_stats {
 #define PFQ_IOC_MAP_STATS		_IO(PFQ_IOC_TYPE, 18)	/* struct pfq_req_map_stats */
 #define PFQ_IOC_SETTLE			_IO(PFQ_IOC_TYPE, 19)	/* struct pfq_req_settle */
 #define PFQ_IOC_PATH			_IO(PFQ_IOC_TYPE, 20)	/* struct pfq_req_path */
+#define PFQ_IOC_SET			_IO(PFQ_IOC_TYPE, 21)	/* struct pfq_req_set */
+#define PFQ_IOC_SET_STATS		_IO(PFQ_IOC_TYPE, 22)	/* struct pfq_req_map_stats */
 
 #endif

@@ -23,6 +23,9 @@
 #define PFQ_MAX_DESTINATIONS	32	/* devices that one program forwards to */
 #define PFQ_MAX_MAPS		32
 #define PFQ_MAX_DEDUPS		8	/* each reads the whole packet */
+#define PFQ_MAX_NAME_TESTS	8	/* uses of `has_server_name`, which may do so too */
+#define PFQ_MAX_SETS		32
+#define PFQ_MAX_KEPT		8	/* left operands that wait for their right ones */
 #define PFQ_MAX_MAP_MEMORY	(2ULL << 30)	/* of all of one program's */
 #define PFQ_MAX_TUNNEL_PORTS	256	/* that one program names */
 #define PFQ_MAX_BPF_INSNS	32768	/* over all uses of `matches` */
@@ -60,7 +63,8 @@ struct pfq_insn {
  *   IMPORT		struct pfq_import
  *   DEVICE		struct pfq_destination
  *   DEVICES		__u32s: a bit for each one's index, then the offset of each DEVICE
- *   MAP		struct pfq_map_spec
+ *   MAP, DISTINCT	struct pfq_map_spec, as are PLAIN_MAP and HELLO_MAP
+ *   NET_SET, NAME_SET	struct pfq_set_spec
  */
 struct pfq_datum {
 	__u32 len;		/* of what follows */
@@ -107,17 +111,35 @@ struct pfq_destination {
 /* A map passes to the group's next program if that has one with all but @index the same. */
 struct pfq_map_spec {
 	char name[64];		/* of a-z, 0-9, _, ' and ., and then NULs */
-	__aligned_u64 idle_ms;	/* 0 for entries that never expire */
+	__aligned_u64 idle_ms;	/* 0 for entries that never expire; or the window */
 	__u32 keys;		/* 0 for the digests of `dedup` */
 	__u32 capacity;
 	__u32 index;		/* this datum's alone; they count up from 0 */
-	__u32 reserved;
+	__u16 kind;		/* enum pfq_map_kind */
+	__u16 counted;		/* the keys whose distinct values it counts, or 0 */
+};
+
+/* The content comes beside the program, as a struct pfq_set_content. */
+struct pfq_set_spec {
+	char name[64];		/* as a map's */
+	__u32 kind;		/* enum pfq_set_kind */
+	__u32 index;		/* this datum's alone; they count up from 0 */
+	char path[4096];	/* of the file that libpfq reads, or empty; ends with a NUL */
 };
 
 /* A relation is the outcomes for which it is true. */
 #define PFQ_LESS		0x1
 #define PFQ_EQUAL		0x2
 #define PFQ_GREATER		0x4
+
+/* On 64 bits without a sign, wrapping round. The last two fail on a right operand of 0. */
+enum pfq_operator {
+	PFQ_PLUS,
+	PFQ_MINUS,
+	PFQ_TIMES,
+	PFQ_DIVIDE,
+	PFQ_MODULO,
+};
 
 enum pfq_ending {
 	PFQ_ENDING_DROP,
@@ -137,6 +159,10 @@ enum pfq_kind {
 	PFQ_KIND_STRING,
 	PFQ_KIND_STRINGS,
 	PFQ_KIND_NUMBERS,
+	PFQ_KIND_DISTINCT,
+	PFQ_KIND_NET_SET,
+	PFQ_KIND_NAME_SET,
+	PFQ_KIND_TABLE,		/* a map or a set, of any kind */
 };
 
 enum pfq_type {

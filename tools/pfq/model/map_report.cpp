@@ -60,6 +60,15 @@ json::object fields_of(const pfq_map_key &key, std::uint32_t keys)
 	return chosen;
 }
 
+json::array names_of(std::uint32_t keys)
+{
+	json::array names;
+
+	for (const auto &field : fields_of({}, keys))
+		names.emplace_back(field.key());
+	return names;
+}
+
 void print_largest(const std::string &indent, const json::value &map)
 {
 	const json::array &entries = map.at("largest").as_array();
@@ -107,12 +116,12 @@ json::array LargestEntries::to_json(const pfq_map_stats &map) const
 
 json::object map_to_json(const pfq_map_stats &stats)
 {
-	json::array key;
+	constexpr std::array kinds{ "flow", "window", "distinct", "hello" };
 
-	for (const auto &field : fields_of({}, stats.keys))
-		key.emplace_back(field.key());
 	return { { "name", std::string(stats.name) },
-		 { "key", key },
+		 { "kind", kinds.at(stats.kind) },
+		 { "key", names_of(stats.keys) },
+		 { "counted", names_of(stats.counted) },
 		 { "symmetric", (stats.keys & PFQ_KEY_SYMMETRIC) != 0 },
 		 { "capacity", stats.capacity },
 		 { "idle_ms", stats.idle_ms },

@@ -65,6 +65,7 @@ json::object group_from(const Row &row)
 	group["program"] = nullptr;
 	group["counters"] = json::object();
 	group["maps"] = json::array();
+	group["sets"] = json::array();
 	group["sources"] = json::array();
 	group["members"] = json::array();
 	return group;
@@ -134,17 +135,33 @@ void name_worker(ById &sockets, const Row &member)
 		socket->second["worker"] = cell(member, "group") + "/" + cell(member, "index");
 }
 
-void add_maps(json::array &maps, const pfq::socket &socket, int group, std::size_t largest)
+json::array sets_of(const pfq::socket &socket, int group)
+{
+	std::vector<pfq_set_stats> all = socket.set_stats(group);
+	json::array sets;
+
+	std::ranges::sort(all, {}, [](const pfq_set_stats &set) { return std::string(set.name); });
+	for (const pfq_set_stats &set : all)
+		sets.push_back({ { "name", std::string(set.name) },
+				 { "kind", set.kind == PFQ_SET_NAMES ? "names" : "networks" },
+				 { "entries", set.entries },
+				 { "memory", set.memory } });
+	return sets;
+}
+
+void add_maps(json::array &maps, const pfq::socket &socket, int group, Largest largest)
 {
 	std::vector<pfq_map_stats> all = socket.map_stats(group);
 
 	std::ranges::sort(all, {}, [](const pfq_map_stats &map) { return std::string(map.name); });
 	for (const pfq_map_stats &stats : all)
 		maps.push_back(map_to_json(stats));
-	for (std::size_t i = 0; largest != 0 && i < all.size(); i++) {
-		LargestEntries entries(largest);
+	for (std::size_t i = 0; i < all.size(); i++) {
+		const std::size_t count =
+			all[i].kind == PFQ_MAP_KIND_DISTINCT ? largest.distinct : largest.other;
+		LargestEntries entries(count);
 
-		if (all[i].keys == 0)
+		if (count == 0 || all[i].keys == 0)
 			continue;
 		socket.map(group, all[i].name).walk(std::ref(entries));
 		maps[i].at("largest") = entries.to_json(all[i]);
@@ -185,7 +202,7 @@ json::object take_snapshot()
 		 { "sockets", values_of(sockets) } };
 }
 
-void add_programs(json::object &snapshot, std::size_t largest)
+void add_programs(json::object &snapshot, Largest largest)
 {
 	std::optional<pfq::socket> socket;
 
@@ -203,6 +220,7 @@ void add_programs(json::object &snapshot, std::size_t largest)
 				if (stats.counters[n] != 0)
 					group["counters"].as_object()[std::to_string(n)] =
 						stats.counters[n];
+			group["sets"] = sets_of(*socket, id);
 			add_maps(group["maps"].as_array(), *socket, id, largest);
 			if (stats.has_program != 0)
 				group["program"] = printable(socket->program(id), true);

@@ -7,9 +7,14 @@
 // It needs no privilege, and does not load the module. Every string is printable.
 json::object take_snapshot();
 
-// Gives each group its counters, its maps with that many of their largest entries, and its
-// program's text, as far as the caller may see them.
-void add_programs(json::object &snapshot, std::size_t largest);
+// How many of its largest entries to list, for a distinct map and for any other.
+struct Largest {
+	std::size_t distinct, other;
+};
+
+// Gives each group its counters, its sets, its maps with their largest entries, and its program's
+// text, as far as the caller may see them.
+void add_programs(json::object &snapshot, Largest largest);
 
 // Why each device that a group names is on the tap path, if the caller may capture.
 void add_path_reasons(json::object &snapshot);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "util/command.hpp"
 
-#include <linux/pfq_lang.h>
+#include <pfq/pfq.hpp>
 
 #include <boost/algorithm/string.hpp>
 
@@ -12,6 +12,10 @@
 
 #include "util/lang_json.hpp"
 #include "util/text.hpp"
+
+extern "C" {
+#include "lib/compiler/compile.h"
+}
 
 namespace {
 
@@ -39,9 +43,10 @@ bool names_a_file(const std::string &argument)
 }
 
 // A last operand such as "FILE..." takes one word or more, which list("FILE") gives.
+// In brackets, it may also take none.
 std::string operand_name(const std::string &operand)
 {
-	return operand.substr(0, operand.find("..."));
+	return boost::trim_copy_if(operand, boost::is_any_of("[]."));
 }
 
 } // namespace
@@ -85,7 +90,7 @@ std::optional<Options> Options::parse(const Arguments &arguments, const std::str
 		return std::nullopt;
 	}
 	for (const std::string &operand : operands)
-		if (!options.has(operand_name(operand)))
+		if (!operand.starts_with('[') && !options.has(operand_name(operand)))
 			throw UsageError(operand_name(operand) + " is missing");
 	return options;
 }
@@ -150,16 +155,42 @@ std::size_t Options::position(const std::string &name, const Arguments &words) c
 	throw bad_value(name, text(name), "one of " + boost::join(words, ", "));
 }
 
-std::string program_text(const std::string &argument)
+std::string program_text(const std::string &argument, const std::string &written_in)
 {
 	if (names_a_file(argument))
 		throw UsageError(argument + " is a file; to read the program from it, write @" +
 				 argument);
 
-	std::string text = argument.starts_with('@') ? read_text(argument.substr(1)) : argument;
-	const std::string plain = text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
+	const std::string file = argument.starts_with('@') ? argument.substr(1) : written_in;
+	std::string text = argument.starts_with('@') ? read_text(file, PFQ_MAX_TEXT) : argument;
 
-	if (text.size() <= PFQ_MAX_TEXT && boost::trim_left_copy(plain).starts_with('{'))
-		return program_from_json(plain);
+	boost::erase_head(text, text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+	if (boost::trim_left_copy(text).starts_with('{'))
+		text = program_from_json(text);
+
+	char *anchored = strdup(text.c_str());
+
+	if (anchored == nullptr)
+		throw std::bad_alloc();
+
+	const int result = pfq_anchor_paths(&anchored, file.c_str());
+
+	text = std::unique_ptr<char, void (*)(void *)>(anchored, free).get();
+	pfq::detail::checked(result);
 	return text;
+}
+
+std::uint64_t hash_key(const Options &options, std::uint64_t otherwise)
+{
+	const char *variable = std::getenv("PFQ_KEY");
+
+	if (options.has("key") || variable == nullptr || *variable == '\0')
+		return options.number("key", otherwise == 0 ? 1 : 0, UINT64_MAX, otherwise);
+
+	const std::uint64_t key = to_number(boost::trim_copy(std::string(variable))).value_or(0);
+
+	if (key == 0)
+		throw UsageError("PFQ_KEY takes a number from 1, not '" + printable(variable) +
+				 "'");
+	return key;
 }

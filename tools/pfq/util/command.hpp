@@ -67,5 +67,9 @@ inline po::typed_value<std::string> *takes(const char *placeholder)
 	return po::value<std::string>()->value_name(placeholder);
 }
 
-// From text, from JSON, or from @FILE that holds either.
-std::string program_text(const std::string &argument);
+// From text, from JSON, or from @FILE that holds either. Its sets' paths are made whole: from the
+// folder of FILE, or else from that of the file in which the argument stands.
+std::string program_text(const std::string &argument, const std::string &written_in = "");
+
+// Of the steering hash: --key, or else PFQ_KEY, or else that.
+std::uint64_t hash_key(const Options &options, std::uint64_t otherwise);

@@ -115,7 +115,7 @@ std::string join(const json::array &values, const std::string &path, const std::
 std::string call_to_text(const json::object &object, const std::string &path)
 {
 	constexpr std::array chains{ ">->", "&&", "||", "xor", "<>" };
-	constexpr std::array relations{ "<", "<=", "==", "/=", ">=", ">" };
+	constexpr std::array pairs{ "<", "<=", "==", "/=", ">=", ">", "+", "-", "*", "/" };
 	const json::value *function = object.if_contains("function");
 	const json::value *given = object.if_contains("args");
 	const json::array none;
@@ -128,12 +128,12 @@ std::string call_to_text(const json::object &object, const std::string &path)
 
 	const std::string name(function->get_string());
 	const json::array &args = given != nullptr ? given->get_array() : none;
-	const bool relation = std::ranges::find(relations, name) != relations.end();
+	const bool is_pair = std::ranges::find(pairs, name) != pairs.end();
 
-	if (relation || std::ranges::find(chains, name) != chains.end()) {
-		if (relation ? args.size() != 2 : args.empty())
-			reject(path, name + (relation ? " takes two arguments" :
-							" takes at least one argument"));
+	if (is_pair || std::ranges::find(chains, name) != chains.end()) {
+		if (is_pair ? args.size() != 2 : args.empty())
+			reject(path, name + (is_pair ? " takes two arguments" :
+						       " takes at least one argument"));
 		return join(args, path + ".args", " " + name + " ");
 	}
 	if (!is_name(name))

@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "util/text.hpp"
 
-#include <linux/pfq_lang.h>
+#include <pfq/pfq.hpp>
 
 #include <boost/algorithm/string.hpp>
 #include <boost/locale/encoding_utf.hpp>
 
 #include <charconv>
-#include <fstream>
 #include <sstream>
-#include <system_error>
+
+extern "C" {
+#include "lib/text_file.h"
+}
 
 using boost::locale::conv::utf_to_utf;
 
@@ -65,19 +67,12 @@ std::string to_list(const std::set<unsigned> &numbers)
 	return list;
 }
 
-std::string read_text(const std::string &path)
+std::string read_text(const std::string &path, std::size_t most)
 {
-	std::ifstream file(path, std::ios::binary);
-	std::string text(PFQ_MAX_TEXT + 1, '\0');
+	char *text = nullptr;
 
-	if (!file || file.read(text.data(), static_cast<std::streamsize>(text.size())).bad())
-		throw std::system_error(errno, std::generic_category(), "cannot read " + path);
-	text.resize(static_cast<std::size_t>(file.gcount()));
-	text.shrink_to_fit();
-	if (text.find('\0') != std::string::npos)
-		throw std::runtime_error(
-			path + " has NUL bytes, so it is UTF-16 or not text; save it as UTF-8");
-	return text;
+	pfq::detail::checked(pfq_read_text(path.c_str(), most, &text));
+	return std::unique_ptr<char, void (*)(void *)>(text, free).get();
 }
 
 std::string printable(const std::string &text, bool lines)

@@ -15,8 +15,8 @@ std::optional<std::uint64_t> to_number(std::string_view text);
 std::optional<std::vector<unsigned>> to_numbers(const std::string &list, unsigned most);
 std::string to_list(const std::set<unsigned> &numbers);
 
-// Up to one byte more than PFQ_MAX_TEXT, so that the caller can refuse a longer file.
-std::string read_text(const std::string &path);
+// Without a byte order mark. Throws if it is longer, or is not text.
+std::string read_text(const std::string &path, std::size_t most);
 
 // Valid UTF-8 that cannot command a terminal. With @lines, newlines and tabs stay.
 std::string printable(const std::string &text, bool lines = false);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "../error.h"
+#include "../lists/list.h"
 #include "compiler.h"
 
 struct pfq_block {
@@ -89,7 +90,18 @@ int pfq_compile_tree(const char *text, void (*visit)(const struct pfq_node *main
 	return result;
 }
 
+int pfq_check_text(const char *text)
+{
+	return pfq_compile_tree(text, NULL, NULL);
+}
+
 int pfq_check_program(const char *program)
 {
-	return pfq_compile_tree(program, NULL, NULL);
+	struct pfq_set_content lists[PFQ_MAX_SETS] = { 0 };
+	struct pfq_compiled compiled;
+	const int result = pfq_compile(program, &compiled) ?: pfq_packed_read(lists, compiled.sets);
+
+	pfq_packed_free(lists, PFQ_MAX_SETS);
+	free(compiled.code);
+	return result;
 }

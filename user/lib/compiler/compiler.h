@@ -51,6 +51,11 @@ enum pfq_token_kind {
 	TOKEN_XOR,
 	TOKEN_AND,
 	TOKEN_UNION,
+	TOKEN_PLUS, /* these five in the order of enum pfq_operator */
+	TOKEN_MINUS,
+	TOKEN_TIMES,
+	TOKEN_DIVIDE,
+	TOKEN_MODULO,
 	TOKEN_LESS,
 	TOKEN_LESS_EQUAL,
 	TOKEN_EQUAL,
@@ -86,6 +91,7 @@ struct pfq_node {
 	uint32_t functions, depth; /* of the whole subtree */
 	uint64_t number;
 	const char *string;
+	const struct pfq_token *written; /* where a string is, whatever @token it is blamed on */
 };
 
 /* Zeroed. */

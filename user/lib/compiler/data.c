@@ -121,7 +121,10 @@ uint32_t pfq_data_add(struct pfq_data *data, const struct pfq_node *call, uint32
 	case PFQ_T_DEVICES:
 		return pfq_data_destinations(data, value);
 	case PFQ_T_MAP:
+	case PFQ_T_DISTINCT:
 		return pfq_data_map(data, value);
+	case PFQ_T_NET_SET:
+		return pfq_data_set(data, value);
 	case PFQ_T_MAC:
 		convert_mac(data, value);
 		break;

@@ -22,12 +22,20 @@ struct pfq_data {
 	} destinations[PFQ_MAX_DESTINATIONS];
 	struct {
 		struct pfq_map_spec *spec;
-		const struct pfq_builtin *owner; /* first_packets or dedup, or null */
+		const char *owner; /* the function that has it to itself, or null */
+		const char *set; /* which that tests, or null */
 		uint32_t offset;
 	} maps[PFQ_MAX_MAPS];
 	uint32_t nr_maps;
 	uint64_t map_memory;
+	struct {
+		const struct pfq_set_spec *spec;
+		uint32_t offset;
+	} sets[PFQ_MAX_SETS];
+	uint32_t nr_sets;
 };
+
+enum pfq_own_map { OWN_FIRST_PACKETS, OWN_FIRST_BYTES, OWN_DEDUP, OWN_NAMED_FLOWS, OWN_HELLOS };
 
 /* These return the datum's offset. */
 uint32_t pfq_data_add(struct pfq_data *data, const struct pfq_node *call, uint32_t position,
@@ -36,7 +44,11 @@ uint32_t pfq_data_import(struct pfq_data *data, const struct pfq_node *call);
 uint32_t pfq_data_destination(struct pfq_data *data, const struct pfq_node *name);
 uint32_t pfq_data_destinations(struct pfq_data *data, const struct pfq_node *list);
 uint32_t pfq_data_map(struct pfq_data *data, const struct pfq_node *map);
-uint32_t pfq_data_own_map(struct pfq_data *data, const struct pfq_node *call);
+uint32_t pfq_data_own_map(struct pfq_data *data, const struct pfq_node *call,
+			  enum pfq_own_map which);
+uint32_t pfq_data_set(struct pfq_data *data, const struct pfq_node *set);
+
+const char *pfq_data_set_name(struct pfq_data *data, const struct pfq_node *set);
 
 void pfq_data_write(const struct pfq_data *data, uint8_t *to);
 

@@ -116,6 +116,9 @@ void pfq_reject_name(struct pfq_compiler *compiler, const struct pfq_definitions
 		pfq_suggest(&suggestion, compiler->plugins[i].name,
 			    strlen(compiler->plugins[i].name));
 
+	if (name[1].kind == TOKEN_MINUS && name[1].start == name->start + name->len)
+		pfq_reject(compiler, name, "unknown name '%.*s'; names are joined with _",
+			   TOKEN_TEXT(name));
 	if (suggestion.best)
 		pfq_reject(compiler, name, "unknown name '%.*s'; did you mean '%.*s'?",
 			   TOKEN_TEXT(name), (int)suggestion.best_len, suggestion.best);

@@ -12,6 +12,7 @@ struct pfq_definition {
 	unsigned int nr_parameters;
 	const struct pfq_token *body;
 	bool expanding;
+	const struct pfq_node *checked; /* its body with unknown parameters, once that is parsed */
 	const struct pfq_node *value; /* if it has no parameters, once it has been expanded */
 };
 

@@ -8,13 +8,14 @@
 
 #include "../error.h"
 #include "data.h"
+#include "tree.h"
 
 struct generator {
 	struct pfq_compiler *compiler;
 	struct pfq_insn *insns;
 	uint32_t count;
 	uint32_t enters;
-	uint32_t slot; /* the first that is free */
+	uint32_t slot, kept; /* the first of each that is free */
 	struct pfq_data data;
 };
 
@@ -46,6 +47,10 @@ static uint16_t generate_call(struct generator *g, const struct pfq_node *node, 
 		arg[i] = pfq_type_has_datum(signature.arg[i]) ?
 				 pfq_data_add(&g->data, node, i, signature.arg[i]) :
 				 (uint32_t)node->args[i]->number;
+	if (insn.op == PFQ_OP_share && arg[0] >= arg[1])
+		pfq_reject(g->compiler, node->args[0]->token,
+			   "shares are counted from 0, so the last of %u is %u", arg[1],
+			   arg[1] - 1);
 	/* It is as symmetric as its fields allow, asked or not. */
 	if (insn.op == PFQ_OP_steer_key)
 		arg[0] &= ~PFQ_KEY_SYMMETRIC;
@@ -58,6 +63,45 @@ static uint16_t emit_step(struct generator *g, const struct pfq_node *node, enum
 	return emit(g, node, (struct pfq_insn){ op, next, next, 0, { a, b } });
 }
 
+/* For the instructions whose arguments are one word and a 64-bit number. */
+static uint16_t emit_with_number(struct generator *g, const struct pfq_node *node, enum pfq_op op,
+				 uint32_t first, uint64_t number, uint16_t yes, uint16_t no)
+{
+	return emit(g, node,
+		    (struct pfq_insn){ op, yes, no, 0, { first, (uint32_t)number, number >> 32 } });
+}
+
+/* Keeps the left operand in a register, while the right one, a property, is worked out. */
+static uint16_t generate_pair(struct generator *g, const struct pfq_node *node, enum pfq_op op,
+			      uint16_t yes, uint16_t no)
+{
+	const struct pfq_node *left = node->args[0];
+
+	if (g->kept == PFQ_MAX_KEPT)
+		pfq_reject(g->compiler, node->token,
+			   "right operands are nested deeper than the limit of %d", PFQ_MAX_KEPT);
+	yes = emit(
+		g, node,
+		(struct pfq_insn){ op, yes, no, 0, { (uint32_t)node->function->value, g->kept } });
+	g->kept++;
+	yes = generate(g, node->args[1], yes, no);
+	g->kept--;
+	yes = emit_step(g, node, PFQ_OP_keep, g->kept, 0, yes);
+	if (left->type == PFQ_T_PROPERTY)
+		return generate(g, left, yes, no);
+	return emit_step(g, node, PFQ_OP_constant, (uint32_t)left->number, left->number >> 32, yes);
+}
+
+static uint16_t generate_arithmetic(struct generator *g, const struct pfq_node *node, uint16_t yes,
+				    uint16_t no)
+{
+	if (node->args[1]->type == PFQ_T_PROPERTY)
+		return generate_pair(g, node, PFQ_OP_compute_kept, yes, no);
+	yes = emit_with_number(g, node, PFQ_OP_compute, (uint32_t)node->function->value,
+			       node->args[1]->number, yes, no);
+	return generate(g, node->args[0], yes, no);
+}
+
 /* A property that the packet lacks fails, so the comparison is false whatever it is. */
 static uint16_t generate_compare(struct generator *g, const struct pfq_node *node, uint16_t yes,
 				 uint16_t no)
@@ -66,24 +110,15 @@ static uint16_t generate_compare(struct generator *g, const struct pfq_node *nod
 	const struct pfq_node *right = node->args[1];
 	uint32_t relation = (uint32_t)node->function->value;
 
-	if (left->type == right->type) {
-		yes = emit(g, node,
-			   (struct pfq_insn){ PFQ_OP_compare_kept, yes, no, 0, { relation } });
-		yes = emit_step(g, node, PFQ_OP_keep, 0, 0, generate(g, right, yes, no));
-		return generate(g, left, yes, no);
-	}
+	if (left->type == right->type)
+		return generate_pair(g, node, PFQ_OP_compare_kept, yes, no);
 	if (right->type == PFQ_T_PROPERTY) {
 		left = node->args[1];
 		right = node->args[0];
 		relation = (relation & PFQ_EQUAL) | (relation & PFQ_LESS ? PFQ_GREATER : 0) |
 			   (relation & PFQ_GREATER ? PFQ_LESS : 0);
 	}
-	yes = emit(g, node,
-		   (struct pfq_insn){ PFQ_OP_compare,
-				      yes,
-				      no,
-				      0,
-				      { relation, (uint32_t)right->number, right->number >> 32 } });
+	yes = emit_with_number(g, node, PFQ_OP_compare, relation, right->number, yes, no);
 	return generate(g, left, yes, no);
 }
 
@@ -159,14 +194,6 @@ static uint16_t emit_forward(struct generator *g, const struct pfq_node *device,
 			 next);
 }
 
-static uint16_t emit_with_number(struct generator *g, const struct pfq_node *node, enum pfq_op op,
-				 uint32_t map, uint64_t number, uint16_t next)
-{
-	return emit(
-		g, node,
-		(struct pfq_insn){ op, next, next, 0, { map, (uint32_t)number, number >> 32 } });
-}
-
 /* A property that the packet lacks leaves the entry as it is. */
 static uint16_t generate_update(struct generator *g, const struct pfq_node *node,
 				enum pfq_op with_number, enum pfq_op with_value, uint16_t next)
@@ -175,7 +202,7 @@ static uint16_t generate_update(struct generator *g, const struct pfq_node *node
 	const struct pfq_node *value = node->args[1];
 
 	if (value->type != PFQ_T_PROPERTY)
-		return emit_with_number(g, node, with_number, map, value->number, next);
+		return emit_with_number(g, node, with_number, map, value->number, next, next);
 	return generate(g, value, emit_step(g, node, with_value, map, 0, next), next);
 }
 
@@ -190,30 +217,38 @@ static uint16_t generate_state(struct generator *g, const struct pfq_node *node,
 	case FORM_add_fstate:
 		return generate_update(g, node, PFQ_OP_add_number, PFQ_OP_add_value, yes);
 	case FORM_first_packets:
-		yes = emit(g, node,
-			   (struct pfq_insn){ PFQ_OP_compare,
-					      yes,
-					      no,
-					      0,
-					      { PFQ_LESS | PFQ_EQUAL, (uint32_t)first->number } });
-		return emit_step(g, node, PFQ_OP_count_flow, pfq_data_own_map(&g->data, node), 0,
-				 yes);
+		return emit_with_number(g, node, PFQ_OP_count_packets,
+					pfq_data_own_map(&g->data, node, OWN_FIRST_PACKETS),
+					first->number, yes, no);
+	case FORM_first_bytes:
+		return emit_with_number(g, node, PFQ_OP_count_bytes,
+					pfq_data_own_map(&g->data, node, OWN_FIRST_BYTES),
+					first->number, yes, no);
 	case FORM_dedup:
-		return emit(
-			g, node,
-			(struct pfq_insn){
-				PFQ_OP_is_new, yes, no, 0, { pfq_data_own_map(&g->data, node) } });
+		return emit_with_number(g, node, PFQ_OP_is_new,
+					pfq_data_own_map(&g->data, node, OWN_DEDUP), 0, yes, no);
 	default:
 		return emit_with_number(g, node, PFQ_OP_add_number, pfq_data_map(&g->data, first),
-					node->function->code == FORM_incr_fstate ? 1 : U64_MAX,
+					node->function->code == FORM_incr_fstate ? 1 : U64_MAX, yes,
 					yes);
 	}
 }
 
+static uint16_t generate_name_test(struct generator *g, const struct pfq_node *node, uint16_t yes,
+				   uint16_t no)
+{
+	struct pfq_insn insn = { PFQ_OP_test_server_name, yes, no, 0, { 0 } };
+
+	insn.arg[2] = pfq_data_set(&g->data, node->args[0]);
+	insn.arg[1] = pfq_data_own_map(&g->data, node, OWN_HELLOS);
+	insn.arg[0] = pfq_data_own_map(&g->data, node, OWN_NAMED_FLOWS);
+	return emit(g, node, insn);
+}
+
 /*
- * An update leaves the entry's value, so a get_fstate of the same map that comes straight after
+ * An update leaves the entry's value, so a read of the same map that comes straight after
  * it can go. That spares a look-up, and with one instruction for the map, the packets of a batch
- * need not take turns. Nothing else jumps to the get_fstate, which began the previous operand.
+ * need not take turns. Nothing else jumps to the read, which began the previous operand.
  */
 static uint16_t fuse_update_and_get(struct generator *g, uint16_t entry, uint32_t before)
 {
@@ -222,11 +257,12 @@ static uint16_t fuse_update_and_get(struct generator *g, uint16_t entry, uint32_
 	const bool of_length = g->count == before + 2 && update[1].op == PFQ_OP_frame_len;
 
 	if (g->count != before + 1 + of_length || entry != g->count - 1 ||
-	    get->op != PFQ_OP_get_fstate || update->on_true != before - 1 ||
-	    update->arg[0] != get->arg[0])
+	    (get->op != PFQ_OP_get_fstate && get->op != PFQ_OP_get_distinct) ||
+	    update->on_true != before - 1 || update->arg[0] != get->arg[0])
 		return entry;
 	if (of_length ? update->op != PFQ_OP_add_value && update->op != PFQ_OP_set_value :
-			update->op != PFQ_OP_add_number && update->op != PFQ_OP_set_number)
+			update->op != PFQ_OP_add_number && update->op != PFQ_OP_set_number &&
+				update->op != PFQ_OP_add_distinct)
 		return entry;
 	update->on_true = update->on_false = get->on_true;
 	if (of_length)
@@ -269,6 +305,10 @@ static uint16_t generate_form(struct generator *g, const struct pfq_node *node, 
 		return generate_xor(g, node, yes, no);
 	case FORM_COMPARE:
 		return generate_compare(g, node, yes, no);
+	case FORM_ARITHMETIC:
+		return generate_arithmetic(g, node, yes, no);
+	case FORM_has_server_name:
+		return generate_name_test(g, node, yes, no);
 	case FORM_any_bit:
 		return generate_bit_test(g, node, PFQ_OP_test_any, yes, no);
 	case FORM_all_bit:
@@ -300,9 +340,15 @@ static uint16_t generate_form(struct generator *g, const struct pfq_node *node, 
 	case FORM_incr_fstate:
 	case FORM_decr_fstate:
 	case FORM_first_packets:
+	case FORM_first_bytes:
 	case FORM_dedup:
 		return generate_state(g, node, yes, no);
+	case FORM_mod: /* the parser has made it the operator */
 	case FORM_flow_map:
+	case FORM_window_map:
+	case FORM_distinct_map:
+	case FORM_net_set:
+	case FORM_name_set:
 	case FORM_named:
 	case FORM_symmetric:
 		break; /* values, which are only ever arguments */
@@ -373,4 +419,7 @@ void pfq_generate(struct pfq_compiler *compiler, const struct pfq_node *main,
 	pfq_data_write(&g.data, (uint8_t *)insn);
 	memcpy((uint8_t *)insn + g.data.len, compiler->text, text_len);
 	*compiled = (struct pfq_compiled){ code, (uint32_t)size };
+	for (uint32_t i = 0; i < g.data.nr_sets; i++)
+		compiled->sets[i] = (const void *)((uint8_t *)insn + g.data.sets[i].offset +
+						   sizeof(struct pfq_datum));
 }

@@ -44,6 +44,12 @@ static const struct spelling symbols[] = {
 	{ "/=", TOKEN_NOT_EQUAL },
 	{ "!=", TOKEN_NOT_EQUAL },
 	{ "!", TOKEN_BANG },
+	{ "+", TOKEN_PLUS },
+	{ "-", TOKEN_MINUS },
+	{ "*", TOKEN_TIMES },
+	{ "/", TOKEN_DIVIDE },
+	{ "%", TOKEN_MODULO },
+	{ "`mod`", TOKEN_MODULO },
 	{ "=", TOKEN_EQUALS },
 	{ "$", TOKEN_DOLLAR },
 	{ "(", TOKEN_OPEN },
@@ -171,14 +177,14 @@ static const char *advice_on(const struct lexer *lexer)
 		return "a comment begins with --";
 	if (looking_at(lexer, "->") || looking_at(lexer, "|"))
 		return "actions are joined with >->, and predicates with && or ||";
-	if (looking_at(lexer, "-"))
-		return "there are no negative numbers, and names are joined with _";
 	return "it is not part of pfq-lang";
 }
 
 static void lex_symbol(struct lexer *lexer, struct pfq_token *token)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
+	const bool is_foreign = looking_at(lexer, "->") || looking_at(lexer, "//");
+
+	for (size_t i = 0; i < ARRAY_SIZE(symbols) && !is_foreign; i++) {
 		if (looking_at(lexer, symbols[i].text)) {
 			token->kind = symbols[i].kind;
 			token->len = (uint32_t)strlen(symbols[i].text);

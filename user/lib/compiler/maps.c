@@ -6,11 +6,12 @@
 #include "lang/state/map.h"
 #include "tree.h"
 
-#define NAME_SIZE sizeof(((struct pfq_map_spec *)0)->name)
-
 #define CUT_OFF_FLOWS (1U << 20)
 #define CUT_OFF_IDLE_MS 300000
 #define DEDUP_PACKETS (1U << 18)
+#define NAMED_FLOWS (1U << 19)
+#define HELLOS (1U << 14)
+#define HELLO_IDLE_MS 30000
 
 static void check_key(struct pfq_compiler *compiler, const struct pfq_node *keys)
 {
@@ -50,33 +51,31 @@ const struct pfq_node *pfq_node_union(struct pfq_compiler *compiler, const struc
 	return keys;
 }
 
-static bool is_form(const struct pfq_node *node, enum pfq_form form)
+void pfq_lower_name(char to[PFQ_TABLE_NAME_SIZE], const char *name)
 {
-	return node->kind == NODE_CALL && node->function->kind == BUILTIN_FORM &&
-	       node->function->code == form;
-}
-
-static void lower_name(char to[NAME_SIZE], const char *name)
-{
-	for (size_t i = 0; i < NAME_SIZE - 1 && name[i]; i++)
+	for (size_t i = 0; i < PFQ_TABLE_NAME_SIZE - 1 && name[i]; i++)
 		to[i] = (char)pfq_lower(name[i]);
 }
 
-void pfq_node_finish_map(struct pfq_compiler *compiler, const struct pfq_node *call)
+void pfq_node_finish_named(struct pfq_compiler *compiler, struct pfq_node *call)
 {
-	if (!is_form(call, FORM_named) || call->args[0]->kind == NODE_UNKNOWN)
+	call->type = call->args[1]->type;
+	if (call->args[1]->kind == NODE_UNKNOWN)
+		call->kind = NODE_UNKNOWN;
+	if (call->args[0]->kind == NODE_UNKNOWN)
 		return;
 
 	const struct pfq_node *name = call->args[0];
-	char lower[NAME_SIZE] = "";
+	char lower[PFQ_TABLE_NAME_SIZE] = "";
 
-	lower_name(lower, name->string);
+	pfq_lower_name(lower, name->string);
 	if (!*lower || name->string[strspn(lower, PFQ_MAP_LETTERS)])
 		pfq_reject(compiler, name->token,
-			   "a map's name must be 1 to %zu letters, digits and underscores",
-			   NAME_SIZE - 1);
-	if (is_form(call->args[1], FORM_named))
-		pfq_reject(compiler, call->args[1]->token, "this map is already called '%s'",
+			   "the name of a map or a set must be 1 to %zu letters, digits and "
+			   "underscores",
+			   PFQ_TABLE_NAME_SIZE - 1);
+	if (pfq_node_is_form(call->args[1], FORM_named))
+		pfq_reject(compiler, call->args[1]->token, "this is already called '%s'",
 			   call->args[1]->args[0]->string);
 }
 
@@ -84,7 +83,8 @@ const struct pfq_node *pfq_node_defined_as(struct pfq_compiler *compiler,
 					   const struct pfq_node *value,
 					   const struct pfq_token *name)
 {
-	if (!is_form(value, FORM_flow_map))
+	if ((value->type != PFQ_T_MAP && pfq_types[value->type].kind < PFQ_KIND_DISTINCT) ||
+	    pfq_node_is_form(value, FORM_named))
 		return value;
 
 	struct pfq_node *named =
@@ -93,8 +93,8 @@ const struct pfq_node *pfq_node_defined_as(struct pfq_compiler *compiler,
 
 	text->string = memcpy(pfq_alloc(compiler, 1, name->len + 1), name->start, name->len);
 	pfq_node_add(compiler, named, text, PFQ_T_TEXT);
-	pfq_node_add(compiler, named, value, PFQ_T_MAP);
-	pfq_node_finish_map(compiler, named);
+	pfq_node_add(compiler, named, value, PFQ_T_TABLE);
+	pfq_node_finish_named(compiler, named);
 	return named;
 }
 
@@ -104,8 +104,8 @@ static uint32_t add(struct pfq_data *data, const struct pfq_node *cause, struct 
 
 	if (data->nr_maps == PFQ_MAX_MAPS)
 		pfq_reject(data->compiler, cause->token,
-			   "the program has more than the limit of %d maps, with one for each "
-			   "first_packets and dedup",
+			   "the program has more than the limit of %d maps, with those of "
+			   "first_packets, first_bytes, dedup and has_server_name",
 			   PFQ_MAX_MAPS);
 	data->map_memory += pfq_map_size(&spec);
 	if (data->map_memory > PFQ_MAX_MAP_MEMORY)
@@ -119,19 +119,32 @@ static uint32_t add(struct pfq_data *data, const struct pfq_node *cause, struct 
 	return offset;
 }
 
+/* The capacity and the time are the last two arguments of each kind. */
+static struct pfq_map_spec shape_of(const struct pfq_node *map)
+{
+	struct pfq_map_spec spec = { .keys = (uint32_t)map->args[0]->number,
+				     .capacity = (uint32_t)map->args[map->nr_args - 2]->number,
+				     .idle_ms = 1000 * map->args[map->nr_args - 1]->number };
+
+	if (pfq_node_is_form(map, FORM_window_map))
+		spec.kind = PFQ_MAP_KIND_WINDOW;
+	if (pfq_node_is_form(map, FORM_distinct_map)) {
+		spec.kind = PFQ_MAP_KIND_DISTINCT;
+		spec.counted = (uint16_t)map->args[1]->number;
+	}
+	return spec;
+}
+
 uint32_t pfq_data_map(struct pfq_data *data, const struct pfq_node *map)
 {
-	if (!is_form(map, FORM_named))
+	if (!pfq_node_is_form(map, FORM_named))
 		pfq_reject(
 			data->compiler, map->token,
 			"a map needs a name; give it a definition, as in 'flows = flow_map ...'");
 
-	const struct pfq_node *const *shape = map->args[1]->args;
-	struct pfq_map_spec spec = { .keys = (uint32_t)shape[0]->number,
-				     .capacity = (uint32_t)shape[1]->number,
-				     .idle_ms = 1000 * shape[2]->number };
+	struct pfq_map_spec spec = shape_of(map->args[1]);
 
-	lower_name(spec.name, map->args[0]->string);
+	pfq_lower_name(spec.name, map->args[0]->string);
 	for (; spec.index < data->nr_maps; spec.index++) {
 		const struct pfq_map_spec *known = data->maps[spec.index].spec;
 
@@ -145,25 +158,53 @@ uint32_t pfq_data_map(struct pfq_data *data, const struct pfq_node *map)
 	return add(data, map, spec);
 }
 
-/* Code is generated last first, so each new one is number 1 and the others move up. */
-uint32_t pfq_data_own_map(struct pfq_data *data, const struct pfq_node *call)
+static const struct own_map {
+	const char *name;
+	unsigned int most; /* uses, or 0 if only the limit on maps counts */
+	struct pfq_map_spec spec;
+} own_maps[] = {
+#define FLOWS(count, idle) \
+	.keys = PFQ_key_5tuple | PFQ_KEY_SYMMETRIC, .capacity = (count), .idle_ms = (idle)
+	[OWN_FIRST_PACKETS] = { "first_packets", 0, { FLOWS(CUT_OFF_FLOWS, CUT_OFF_IDLE_MS) } },
+	[OWN_FIRST_BYTES] = { "first_bytes", 0, { FLOWS(CUT_OFF_FLOWS, CUT_OFF_IDLE_MS) } },
+	[OWN_DEDUP] = { "dedup", PFQ_MAX_DEDUPS, { .capacity = DEDUP_PACKETS } },
+	[OWN_NAMED_FLOWS] = { "has_server_name",
+			      PFQ_MAX_NAME_TESTS,
+			      { FLOWS(NAMED_FLOWS, CUT_OFF_IDLE_MS) } },
+	[OWN_HELLOS] = { "hellos",
+			 0,
+			 { FLOWS(HELLOS, HELLO_IDLE_MS), .kind = PFQ_MAP_KIND_HELLO } },
+#undef FLOWS
+};
+
+/*
+ * Code is generated last first, so each new one is number 1 and the others move up. What a flow has
+ * matched says nothing of another set, so that map also has the set's name, and no other takes it
+ * over.
+ */
+uint32_t pfq_data_own_map(struct pfq_data *data, const struct pfq_node *call,
+			  enum pfq_own_map which)
 {
-	const struct pfq_map_spec cut_off = { .keys = PFQ_key_5tuple | PFQ_KEY_SYMMETRIC,
-					      .capacity = CUT_OFF_FLOWS,
-					      .idle_ms = CUT_OFF_IDLE_MS };
-	const struct pfq_map_spec dedup = { .capacity = DEDUP_PACKETS,
-					    .idle_ms = call->args[0]->number };
-	const uint32_t offset = add(data, call, is_form(call, FORM_dedup) ? dedup : cut_off);
+	const struct own_map *own = &own_maps[which];
+	struct pfq_map_spec spec = own->spec;
 	unsigned int number = 0;
 
-	data->maps[data->nr_maps - 1].owner = call->function;
+	if (which == OWN_DEDUP)
+		spec.idle_ms = call->args[0]->number;
+
+	const uint32_t offset = add(data, call, spec);
+
+	data->maps[data->nr_maps - 1].owner = own->name;
+	if (which == OWN_NAMED_FLOWS)
+		data->maps[data->nr_maps - 1].set = pfq_data_set_name(data, call->args[0]);
 	for (uint32_t i = data->nr_maps; i-- > 0;)
-		if (data->maps[i].owner == call->function)
-			snprintf(data->maps[i].spec->name, NAME_SIZE, "%s.%u", call->function->name,
-				 ++number);
-	if (is_form(call, FORM_dedup) && number > PFQ_MAX_DEDUPS)
+		if (data->maps[i].owner == own->name)
+			snprintf(memset(data->maps[i].spec->name, 0, PFQ_TABLE_NAME_SIZE),
+				 PFQ_TABLE_NAME_SIZE, "%s.%u%s%.40s", own->name, ++number,
+				 data->maps[i].set ? "." : "", data->maps[i].set ?: "");
+	if (own->most && number > own->most)
 		pfq_reject(data->compiler, call->token,
-			   "the program uses dedup more than the limit of %d times",
-			   PFQ_MAX_DEDUPS);
+			   "the program uses %s more than the limit of %u times", own->name,
+			   own->most);
 	return offset;
 }

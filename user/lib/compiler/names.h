@@ -20,7 +20,8 @@ enum pfq_form {
 	FORM_AND,
 	FORM_OR,
 	FORM_COMPARE, /* @value is the relation */
-	FORM_XOR, /* the last of the operators */
+	FORM_XOR, /* the last of the operators that only join */
+	FORM_ARITHMETIC, /* @value is an enum pfq_operator */
 #define PFQ_FORM(name, ...) FORM_##name,
 #include <linux/pfq_functions.def>
 };

@@ -128,14 +128,10 @@ void pfq_convert_bloom(struct pfq_data *data, const struct pfq_node *call)
 
 static struct range range_of(const struct pfq_network *network)
 {
-	const struct pfq_addr ones = { U64_MAX, U64_MAX };
-	const struct pfq_addr mask = pfq_addr_cut(&ones, network->bits, network->prefix);
 	const struct pfq_addr first = first_of(network, network->prefix);
 
-	return (struct range){ network->bits,
-			       first,
-			       { network->bits == 32 ? 0 : first.high | ~mask.high,
-				 first.low | ~mask.low } };
+	return (struct range){ network->bits, first,
+			       pfq_addr_last(&first, network->bits, network->prefix) };
 }
 
 static int compare_ranges(const void *left, const void *right)
@@ -183,8 +179,7 @@ void pfq_convert_networks(struct pfq_data *data, const struct pfq_node *list)
 		counts.nr_ip4 += ranges[i].bits == 32;
 	counts.nr_ip6 = count - counts.nr_ip4;
 
-	uint8_t *to = pfq_data_new(data, list,
-				   sizeof(counts) + 8UL * counts.nr_ip4 + 32UL * counts.nr_ip6);
+	uint8_t *to = pfq_data_new(data, list, pfq_ranges_size(&counts));
 
 	to = mempcpy(to, &counts, sizeof(counts));
 	for (const struct range *range = ranges; range < ranges + count; range++) {

@@ -36,7 +36,15 @@ struct operator
 };
 
 /* From the loosest to the tightest. */
-enum level { LEVEL_SEQUENCE, LEVEL_OR, LEVEL_XOR, LEVEL_AND, LEVEL_COMPARISON, LEVEL_OPERAND };
+enum level {
+	LEVEL_SEQUENCE,
+	LEVEL_OR,
+	LEVEL_XOR,
+	LEVEL_AND,
+	LEVEL_COMPARISON,
+	LEVEL_SUM,
+	LEVEL_OPERAND
+};
 
 static const struct operator operators[LEVEL_COMPARISON] = {
 	{ TOKEN_SEQUENCE, { ">->", BUILTIN_FORM, FORM_SEQUENCE, 0, { PFQ_T_ACTION, { 0 } } } },
@@ -81,8 +89,11 @@ __attribute__((noreturn)) static void reject_next(struct parser *p, const char *
 	const struct pfq_token *next = p->at.next;
 
 	if (peek(p) != TOKEN_END)
-		pfq_reject(p->compiler, next, "expected %s, but found '%.*s'", expected,
-			   TOKEN_TEXT(next));
+		pfq_reject(p->compiler, next, "expected %s, but found '%.*s'%s", expected,
+			   TOKEN_TEXT(next),
+			   next->kind == TOKEN_MINUS ?
+				   "; there are no negative numbers, and names are joined with _" :
+				   "");
 
 	const struct pfq_token after = { .start = next[-1].start + next[-1].len };
 
@@ -96,20 +107,64 @@ static void require(struct parser *p, enum pfq_token_kind kind, const char *spel
 		reject_next(p, spelling);
 }
 
+/* A program may have a `mod` of its own, which then is no operator. */
+static bool accept_mod(struct parser *p)
+{
+	const struct pfq_token *name = p->at.next;
+
+	return peek(p) == TOKEN_NAME && !pfq_name_compare(name->start, name->len, "mod", 3) &&
+	       pfq_definition_parameter(p->at.scope, name) < 0 &&
+	       !pfq_definitions_find(&p->definitions, name) && accept(p, TOKEN_NAME);
+}
+
+/* These three go on from a first operand that has been parsed. */
+static const struct pfq_node *parse_product(struct parser *p, const struct pfq_node *left)
+{
+	while (pfq_node_is_value(left)) {
+		enum pfq_operator sign = PFQ_MODULO;
+
+		if (accept(p, TOKEN_TIMES))
+			sign = PFQ_TIMES;
+		else if (accept(p, TOKEN_DIVIDE))
+			sign = PFQ_DIVIDE;
+		else if (!accept(p, TOKEN_MODULO) && !accept_mod(p))
+			break;
+		left = pfq_node_compute(p->compiler, left, sign, parse_term(p));
+	}
+	return left;
+}
+
+static const struct pfq_node *parse_sum(struct parser *p, const struct pfq_node *left)
+{
+	left = parse_product(p, left);
+	while (pfq_node_is_value(left) && (peek(p) == TOKEN_PLUS || peek(p) == TOKEN_MINUS)) {
+		const enum pfq_token_kind sign = peek(p);
+
+		accept(p, sign);
+		left = pfq_node_compute(p->compiler, left, (enum pfq_operator)(sign - TOKEN_PLUS),
+					parse_product(p, parse_term(p)));
+	}
+	return left;
+}
+
 static const struct pfq_node *parse_comparison(struct parser *p, const struct pfq_node *left)
 {
+	left = parse_sum(p, left);
+
 	const struct pfq_token *sign = p->at.next;
 
 	if (peek(p) < TOKEN_LESS)
 		return left;
 	accept(p, sign->kind);
-	return pfq_node_compare(p->compiler, left, sign, parse_term(p));
+	return pfq_node_compare(p->compiler, left, sign, parse_sum(p, parse_term(p)));
 }
 
 static const struct pfq_node *parse_level(struct parser *p, enum level level)
 {
 	if (level == LEVEL_OPERAND)
 		return parse_term(p);
+	if (level == LEVEL_SUM)
+		return parse_sum(p, parse_term(p));
 	if (level == LEVEL_COMPARISON)
 		return parse_comparison(p, parse_term(p));
 
@@ -160,13 +215,19 @@ static const struct pfq_node *parse_builtin(struct parser *p, const struct pfq_b
 
 		if (type == PFQ_T_PREDICATE)
 			level = signature.result == PFQ_T_PREDICATE ? LEVEL_COMPARISON : LEVEL_OR;
+		/* `first_bytes 10 * 1000` takes the product, but `field 14 1 * 4` multiplies the
+		 * field. */
+		else if (signature.result == PFQ_T_ACTION || signature.result == PFQ_T_PREDICATE)
+			level = LEVEL_SUM;
 		pfq_node_add(p->compiler, call,
 			     parse_argument(p, name, i, pfq_types[type].noun, level), type);
 	}
 	if (call->type == PFQ_T_KEYS)
 		pfq_node_finish_key(p->compiler, call);
-	if (call->type == PFQ_T_MAP)
-		pfq_node_finish_map(p->compiler, call);
+	if (call->type == PFQ_T_TABLE)
+		pfq_node_finish_named(p->compiler, call);
+	if (pfq_node_is_form(call, FORM_mod))
+		return pfq_node_compute(p->compiler, call->args[0], PFQ_MODULO, call->args[1]);
 	return call;
 }
 
@@ -210,14 +271,32 @@ static const struct pfq_node *expand(struct parser *p, struct pfq_definition *de
 	return definition->value;
 }
 
+/* Parses a definition on its own, which finds its errors and its type. */
+static const struct pfq_node *check(struct parser *p, struct pfq_definition *definition,
+				    const struct pfq_token *use)
+{
+	const struct pfq_node *unknowns[PFQ_MAX_PARAMETERS];
+
+	if (definition->checked)
+		return definition->checked;
+	for (unsigned int i = 0; i < definition->nr_parameters; i++)
+		unknowns[i] = pfq_node_new(p->compiler, NODE_UNKNOWN, PFQ_T_NONE,
+					   &definition->name[i + 1]);
+	definition->checked = expand(p, definition, use, unknowns);
+	return definition->checked;
+}
+
+/* `count 0 ip_ttl < 5` takes the whole comparison, but `half ip_ttl < 5` compares the half. */
 static const struct pfq_node *parse_use(struct parser *p, struct pfq_definition *definition,
 					const struct pfq_token *name)
 {
+	const enum pfq_type result = check(p, definition, name)->type;
 	const struct pfq_node *arguments[PFQ_MAX_PARAMETERS];
 
 	for (unsigned int i = 0; i < definition->nr_parameters; i++) {
 		arguments[i] = parse_argument(p, name, i, "a value", LEVEL_OPERAND);
-		if (arguments[i]->type == PFQ_T_PROPERTY)
+		if (arguments[i]->type == PFQ_T_PROPERTY && result != PFQ_T_PROPERTY &&
+		    result != PFQ_T_VALUE)
 			arguments[i] = parse_comparison(p, arguments[i]);
 	}
 	return pfq_node_at(p->compiler, expand(p, definition, name, arguments), name);
@@ -360,19 +439,9 @@ static const struct pfq_node *parse_term(struct parser *p)
 /* In the order of the text, so that the first error is reported first, used or not. */
 static void check_definitions(struct parser *p, const struct pfq_token *tokens)
 {
-	const struct pfq_node *unknowns[PFQ_MAX_PARAMETERS];
-
-	for (const struct pfq_token *name = tokens; name->kind != TOKEN_END; name++) {
-		if (!name->begins_definition)
-			continue;
-
-		struct pfq_definition *definition = pfq_definitions_find(&p->definitions, name);
-
-		for (unsigned int i = 0; i < definition->nr_parameters; i++)
-			unknowns[i] =
-				pfq_node_new(p->compiler, NODE_UNKNOWN, PFQ_T_NONE, &name[i + 1]);
-		expand(p, definition, name, unknowns);
-	}
+	for (const struct pfq_token *name = tokens; name->kind != TOKEN_END; name++)
+		if (name->begins_definition)
+			check(p, pfq_definitions_find(&p->definitions, name), name);
 }
 
 const struct pfq_node *pfq_parse(struct pfq_compiler *compiler, struct pfq_token *tokens)

@@ -41,6 +41,23 @@ const struct pfq_node *pfq_node_at(struct pfq_compiler *compiler, const struct p
 	return copy;
 }
 
+static bool is_list(enum pfq_type type)
+{
+	return pfq_types[type].kind == PFQ_KIND_STRINGS || pfq_types[type].kind == PFQ_KIND_NUMBERS;
+}
+
+bool pfq_node_is_value(const struct pfq_node *node)
+{
+	return node->kind == NODE_UNKNOWN || node->type == PFQ_T_PROPERTY ||
+	       pfq_types[node->type].kind == PFQ_KIND_NUMBER;
+}
+
+bool pfq_node_is_form(const struct pfq_node *node, enum pfq_form form)
+{
+	return node->kind == NODE_CALL && node->function->kind == BUILTIN_FORM &&
+	       node->function->code == form;
+}
+
 /* The filter of a predicate or the predicate of a filter, which people mix up. */
 static const struct pfq_builtin *twin_of(const struct pfq_builtin *function)
 {
@@ -62,7 +79,7 @@ __attribute__((noreturn)) static void reject_type(struct pfq_compiler *compiler,
 	const char *expected = pfq_types[type].noun;
 	const char *found = pfq_types[node->type].noun;
 
-	if (pfq_types[node->type].kind >= PFQ_KIND_STRINGS)
+	if (is_list(node->type))
 		found = node->type == PFQ_T_VIDS ? "a list of numbers" : "a list of strings";
 	if (node->type == PFQ_T_PROPERTY && type == PFQ_T_PREDICATE)
 		pfq_reject(compiler, node->token,
@@ -80,16 +97,16 @@ __attribute__((noreturn)) static void reject_type(struct pfq_compiler *compiler,
 void pfq_node_expect(struct pfq_compiler *compiler, const struct pfq_node *node, enum pfq_type type)
 {
 	const struct pfq_type_info *info = &pfq_types[type];
-
-	const bool is_list = node->type == PFQ_T_NETWORKS;
+	const enum pfq_kind kind = pfq_types[node->type].kind;
 
 	if (node->kind == NODE_UNKNOWN ||
-	    (is_list && !node->nr_args && info->kind >= PFQ_KIND_STRINGS))
+	    (node->type == PFQ_T_NETWORKS && !node->nr_args && is_list(type)))
 		return;
-	if (type == PFQ_T_VALUE &&
-	    (node->type == PFQ_T_PROPERTY || pfq_types[node->type].kind == PFQ_KIND_NUMBER))
+	if (type == PFQ_T_VALUE && pfq_node_is_value(node))
 		return;
-	if (pfq_types[node->type].kind != info->kind)
+	if (type == PFQ_T_TABLE && (kind == PFQ_KIND_MAP || kind >= PFQ_KIND_DISTINCT))
+		return;
+	if (kind != info->kind)
 		reject_type(compiler, node, type);
 	if (info->kind == PFQ_KIND_NUMBER && (node->number < info->min || node->number > info->max))
 		pfq_reject(compiler, node->token, "expected %s, from %llu to %llu, but found %llu",
@@ -126,6 +143,7 @@ const struct pfq_node *pfq_node_literal(struct pfq_compiler *compiler,
 
 	node->number = token->number;
 	node->string = token->string;
+	node->written = token;
 	return node;
 }
 
@@ -140,6 +158,32 @@ void pfq_node_add_element(struct pfq_compiler *compiler, struct pfq_node *list,
 	if (!list->nr_args && pfq_types[element->type].kind == PFQ_KIND_NUMBER)
 		list->type = PFQ_T_VIDS;
 	pfq_node_add(compiler, list, element, list->type == PFQ_T_VIDS ? PFQ_T_WIDE : PFQ_T_TEXT);
+}
+
+const struct pfq_node *pfq_node_compute(struct pfq_compiler *compiler, const struct pfq_node *left,
+					enum pfq_operator sign, const struct pfq_node *right)
+{
+	static const struct pfq_builtin operators[] = {
+		{ "+", BUILTIN_FORM, FORM_ARITHMETIC, PFQ_PLUS, { PFQ_T_PROPERTY, { 0 } } },
+		{ "-", BUILTIN_FORM, FORM_ARITHMETIC, PFQ_MINUS, { PFQ_T_PROPERTY, { 0 } } },
+		{ "*", BUILTIN_FORM, FORM_ARITHMETIC, PFQ_TIMES, { PFQ_T_PROPERTY, { 0 } } },
+		{ "/", BUILTIN_FORM, FORM_ARITHMETIC, PFQ_DIVIDE, { PFQ_T_PROPERTY, { 0 } } },
+		{ "mod", BUILTIN_FORM, FORM_ARITHMETIC, PFQ_MODULO, { PFQ_T_PROPERTY, { 0 } } },
+	};
+	struct pfq_node *node = pfq_node_call(compiler, &operators[sign], left->token);
+	u64 number = 0;
+
+	pfq_node_add(compiler, node, left, PFQ_T_VALUE);
+	pfq_node_add(compiler, node, right, PFQ_T_VALUE);
+	if (left->type == PFQ_T_PROPERTY || right->type == PFQ_T_PROPERTY)
+		return node;
+	if (left->kind == NODE_UNKNOWN || right->kind == NODE_UNKNOWN)
+		return pfq_node_new(compiler, NODE_UNKNOWN, PFQ_T_VALUE, left->token);
+	if (!pfq_compute(sign, left->number, right->number, &number))
+		pfq_reject(compiler, right->token, "this divides a number by 0");
+	node = pfq_node_new(compiler, NODE_LITERAL, PFQ_T_NUMBER, left->token);
+	node->number = number;
+	return node;
 }
 
 const struct pfq_node *pfq_node_compare(struct pfq_compiler *compiler, const struct pfq_node *left,

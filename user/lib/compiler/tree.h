@@ -27,6 +27,15 @@ void pfq_node_add_element(struct pfq_compiler *compiler, struct pfq_node *list,
 const struct pfq_node *pfq_node_compare(struct pfq_compiler *compiler, const struct pfq_node *left,
 					const struct pfq_token *sign, const struct pfq_node *right);
 
+/* Whether it is a number or a property, or may turn out to be. */
+bool pfq_node_is_value(const struct pfq_node *node);
+
+/* Two numbers give a number, and anything else a property. */
+const struct pfq_node *pfq_node_compute(struct pfq_compiler *compiler, const struct pfq_node *left,
+					enum pfq_operator sign, const struct pfq_node *right);
+
+bool pfq_node_is_form(const struct pfq_node *node, enum pfq_form form);
+
 /* The same value, but blamed on @token if it is misused. */
 const struct pfq_node *pfq_node_at(struct pfq_compiler *compiler, const struct pfq_node *node,
 				   const struct pfq_token *token);

@@ -38,6 +38,7 @@ typedef __u64 atomic64_t;
 #define be32_to_cpu be32toh
 #define be64_to_cpu be64toh
 
+#define min_t(type, a, b) min((type)(a), (type)(b))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
@@ -57,6 +58,7 @@ typedef __u64 atomic64_t;
 	(__atomic_fetch_or(word, 1UL << (bit), __ATOMIC_ACQUIRE) & 1UL << (bit))
 #define __clear_bit_unlock(bit, word) smp_store_release(word, READ_ONCE(*(word)) & ~(1UL << (bit)))
 #define OPTIMIZER_HIDE_VAR(variable) __asm__("" : "+r"(variable))
+#define cond_resched() ((void)0)
 #define cpu_relax() ((void)0)
 #define lockdep_assert_in_softirq() ((void)0)
 #define __ffs64 __builtin_ctzll

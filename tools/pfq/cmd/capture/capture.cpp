@@ -55,7 +55,7 @@ po::options_description described()
 		("queue-size", takes("BYTES"), "of each socket, 64K to 2G (default 8M)")
 		("class", takes("LIST"), "join these classes (default 0; all with --observe)")
 		("weight", takes("N"), "of each socket, 1-255 (default 1)")
-		("key", takes("N"), "of the steering hash (default: random)")
+		("key", takes("N"), "of the steering hash (default: PFQ_KEY, or random)")
 		("exclusive", "keep all traffic from the host, but for what the program gives it")
 		("no-promisc", "do not put the devices in promiscuous mode")
 		("busy-poll", "spin, and never sleep")
@@ -93,7 +93,7 @@ pfq::join_options join_options(const Options &options)
 	std::random_device random;
 	pfq::join_options join{
 		.sources = options.list("interface"),
-		.key = options.number("key", 1, UINT64_MAX, 0),
+		.key = hash_key(options, 0),
 		.direction = options.choice("direction",
 					    { { "in", PFQ_DIRECTION_IN },
 					      { "out", PFQ_DIRECTION_OUT },

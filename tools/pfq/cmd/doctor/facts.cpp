@@ -219,7 +219,7 @@ Facts gather_facts(const std::string &device)
 {
 	json::object snapshot = take_snapshot();
 
-	add_programs(snapshot, 0);
+	add_programs(snapshot, {});
 
 	Facts facts = facts_of(device, snapshot);
 

@@ -218,6 +218,8 @@ int exec_command(const Arguments &arguments)
 	described.add_options()(
 		"copies,n", takes("COUNT"),
 		"run this many, with {} in the command replaced by each one's number from 0");
+	described.add_options()("key", takes("N"),
+				"of the steering hash (default: PFQ_KEY, or random)");
 	described.add_options()("restart", "start a copy again whenever it ends, with {run} "
 					   "replaced by its count of earlier runs");
 	described.add_options()(
@@ -250,6 +252,8 @@ int exec_command(const Arguments &arguments)
 		throw UsageError("name the group to observe with -g");
 	if (options->has("observe"))
 		set_variable("PFQ_OBSERVE", "1");
+	if (const std::uint64_t key = hash_key(*options, 0))
+		set_variable("PFQ_KEY", std::to_string(key));
 	if (options->has("program"))
 		pass_program(options->text("program"));
 	set_variable("PFQ_EXEC_TEAM", std::to_string(random() | 1));

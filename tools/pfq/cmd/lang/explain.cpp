@@ -158,6 +158,12 @@ std::string describe(const pfq_insn &insn, bool succeeded)
 		       (succeeded ? "" : ": as for the first fragment of its datagram");
 	if (insn.op == PFQ_OP_leave)
 		return "back to the layer before";
+	if (insn.op == PFQ_OP_compute || insn.op == PFQ_OP_compute_kept)
+		return succeeded ? "the arithmetic" : "the arithmetic: divides by 0";
+	if (insn.op == PFQ_OP_count_packets || insn.op == PFQ_OP_count_bytes)
+		name.replace(0, name.find('_'), "first");
+	if (insn.op == PFQ_OP_test_server_name)
+		name = "has_server_name";
 	if (insn.op >= PFQ_OP_compare && insn.op <= PFQ_OP_test_all && insn.op != PFQ_OP_keep)
 		return succeeded ? "the comparison: true" : "the comparison: false";
 	switch (pfq_op_signature(insn.op)->result) {

@@ -7,12 +7,17 @@
 #include "cmd/commands.hpp"
 #include "util/lang_json.hpp"
 
+extern "C" {
+#include "lib/compiler/compile.h"
+}
+
 int lang_check_command(const Arguments &arguments)
 {
-	const auto options = Options::parse(arguments,
-					    "pfq lang check PROGRAM\n\nSays nothing if the program "
-					    "is sound. PROGRAM is text or JSON, or @FILE.",
-					    po::options_description("Options"), { "PROGRAM" });
+	const auto options =
+		Options::parse(arguments,
+			       "pfq lang check PROGRAM\n\nSays nothing if the program "
+			       "and its lists are sound. PROGRAM is text or JSON, or @FILE.",
+			       po::options_description("Options"), { "PROGRAM" });
 
 	if (options)
 		pfq::check_program(program_text(options->text("PROGRAM")));
@@ -56,7 +61,7 @@ int lang_load_command(const Arguments &arguments)
 	const auto group = static_cast<int>(options->number("group", 0, PFQ_MAX_GROUP_ID, 0));
 	const std::string program = program_text(options->text("PROGRAM"));
 
-	pfq::check_program(program);
+	pfq::detail::checked(pfq_check_text(program.c_str()));
 
 	pfq::socket manager({ .flags = PFQ_OPEN_NO_QUEUE });
 

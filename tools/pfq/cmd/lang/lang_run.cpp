@@ -79,7 +79,7 @@ private:
 };
 
 Run::Run(const Options &options, const PcapReader &reader)
-	: group_(program_text(options.text("PROGRAM")), options.number("key", 0, UINT64_MAX, 1)),
+	: group_(program_text(options.text("PROGRAM")), hash_key(options, 1)),
 	  sockets_(options.number("sockets", 1, PFQ_MAX_MEMBERS, 1)), trace_(options.has("trace")),
 	  largest_(options.number("largest", 1, most_largest_entries, 0))
 {
@@ -279,7 +279,7 @@ po::options_description described()
 	options.add_options()
 		("sockets", takes("N"), "members of the group (default 1)")
 		("class", takes("LIST"), "the classes that they join, as in 0-2 (default 0)")
-		("key", takes("N"), "of the steering hash (default 1)")
+		("key", takes("N"), "of the steering hash (default: PFQ_KEY, or 1)")
 		("largest", takes("N"), "list each map's N largest entries at the end")
 		("trace", "print only a line for each packet: its number, its sockets, and 'kernel' or '-'")
 		("explain", takes("N"), "print only how packet N was parsed, which functions it met and where it went")

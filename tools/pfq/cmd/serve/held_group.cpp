@@ -9,6 +9,10 @@
 #include "model/paths.hpp"
 #include "util/pcap_file.hpp"
 
+extern "C" {
+#include "lib/set.h"
+}
+
 namespace {
 
 std::vector<Row> rows_of(const std::string &table, int group)
@@ -143,11 +147,12 @@ std::vector<std::string> HeldGroup::explain_paths() const
 
 bool HeldGroup::is_as(const GroupConfig &config) const
 {
-	// The compiler leaves out a byte order mark.
-	const std::string running = manager_.program(id_);
+	return config == config_ && manager_.program(id_) == config.program;
+}
 
-	return config == config_ &&
-	       (running == config.program || "\xef\xbb\xbf" + running == config.program);
+void HeldGroup::reload_sets()
+{
+	pfq::detail::checked(pfq_reload_sets(manager_.get(), id_, config_.program.c_str()));
 }
 
 void HeldGroup::remember_devices()

@@ -23,6 +23,9 @@ public:
 	// Each packet meets the old program or the new, and a member that can take it.
 	void update(const GroupConfig &config, const std::set<std::string> &sources);
 
+	// Makes each set what its file says.
+	void reload_sets();
+
 	[[nodiscard]] const GroupConfig &config() const { return config_; }
 	[[nodiscard]] const std::set<std::string> &sources() const { return sources_; }
 

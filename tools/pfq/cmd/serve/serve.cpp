@@ -74,6 +74,13 @@ public:
 				say("group " + std::to_string(id) + ": " + line);
 	}
 
+	// The files were sound a moment ago, when the configuration was read.
+	void reload_sets()
+	{
+		for (auto &entry : held_)
+			about_group(entry.first, [&] { entry.second.reload_sets(); });
+	}
+
 	void watch_devices()
 	{
 		const Attachments now = read_attachments();
@@ -165,6 +172,7 @@ void serve(const std::string &path)
 			continue;
 		try {
 			server.apply(read_config(path));
+			server.reload_sets();
 			announce("reloaded; " + server.summary());
 		} catch (const std::exception &error) {
 			announce("not reloaded, and still " + server.summary() + ": " +
@@ -184,7 +192,8 @@ int serve_command(const Arguments &arguments)
 	const auto options = Options::parse(
 		arguments,
 		"pfq serve [--check] CONFIG\n\nHolds the shared groups of a TOML file, "
-		"so that workers can come and go. SIGHUP reads it again.",
+		"so that workers can come and go. SIGHUP reads it again, and the files of its "
+		"sets.",
 		described, { "CONFIG" });
 
 	if (options && options->has("check"))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "cmd/serve/serve_config.hpp"
 
-#include <pfq/pfq.h>
+#include <pfq/pfq.hpp>
 #include <toml++/toml.h>
 
 #include <boost/algorithm/string.hpp>
@@ -145,7 +145,9 @@ void take_program(GroupConfig &group, const Entry &entry)
 
 	entry.check([&] {
 		group.program = program_text(
-			text.starts_with('@') ? "@" + (folder / text.substr(1)).string() : text);
+			text.starts_with('@') ? "@" + (folder / text.substr(1)).string() : text,
+			*entry.node.source().path);
+		pfq::check_program(group.program);
 		group.destinations = destinations_of(group.program);
 	});
 }
@@ -233,7 +235,7 @@ void take_group(Config &config, const Entry &entry)
 
 toml::table parse(const std::string &path)
 {
-	const std::string text = read_text(path);
+	const std::string text = read_text(path, PFQ_MAX_TEXT);
 	const std::string advice = "; put a long program in a file, and name it with @";
 	Cells lines;
 

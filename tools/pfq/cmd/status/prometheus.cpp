@@ -114,6 +114,48 @@ void print_single(std::ostream &out, const std::string &name, const std::string 
 	out << name << ' ' << value_of(value) << '\n';
 }
 
+// The maps or the sets of all groups, each with its group's id.
+json::array gather(const json::array &groups, const char *key)
+{
+	json::array all;
+
+	for (const json::value &group : groups)
+		for (const json::value &item : group.at(key).as_array())
+			all.emplace_back(item).as_object()["group"] = group.at("id");
+	return all;
+}
+
+// The fields of an entry's key are its labels.
+void print_largest(std::ostream &out, const json::array &maps)
+{
+	print_heading(out, "pfq_map_largest_value", "The values of a map's largest entries.");
+	for (const json::value &map : maps) {
+		if (map.at("largest").is_null())
+			continue;
+		for (const json::value &entry : map.at("largest").as_array()) {
+			out << "pfq_map_largest_value{" << label("group", plain(map.at("group")))
+			    << ',' << label("map", plain(map.at("name")));
+			for (const json::value &field : map.at("key").as_array())
+				out << ','
+				    << label(plain(field), plain(entry.at(field.as_string())));
+			out << "} " << entry.at("value") << '\n';
+		}
+	}
+}
+
+void print_set_metrics(std::ostream &out, const json::array &groups)
+{
+	// clang-format off
+	const Subject subject{ "set", { { "group", "group" }, { "set", "name" } }, {
+		{ "entries", "Entries of the set.", { { "entries" } } },
+		{ "memory_bytes", "Size of the set.", { { "memory" } } },
+	} };
+	// clang-format on
+
+	for (const Metric &metric : subject.metrics)
+		print_metric(out, subject, metric, gather(groups, "sets"));
+}
+
 void print_map_metrics(std::ostream &out, const json::array &groups)
 {
 	// clang-format off
@@ -124,13 +166,11 @@ void print_map_metrics(std::ostream &out, const json::array &groups)
 		{ "evicted_total", "Entries that made room for others before they expired.", { { "evicted" } } },
 	} };
 	// clang-format on
-	json::array maps;
+	const json::array maps = gather(groups, "maps");
 
-	for (const json::value &group : groups)
-		for (const json::value &map : group.at("maps").as_array())
-			maps.emplace_back(map).as_object()["group"] = group.at("id");
 	for (const Metric &metric : subject.metrics)
 		print_metric(out, subject, metric, maps);
+	print_largest(out, maps);
 }
 
 } // namespace
@@ -152,6 +192,7 @@ void print_prometheus(std::ostream &out, json::object snapshot)
 			print_metric(out, subject, metric,
 				     snapshot.at(subject.name + "s").as_array());
 	print_map_metrics(out, snapshot.at("groups").as_array());
+	print_set_metrics(out, snapshot.at("groups").as_array());
 
 	print_heading(out, "pfq_group_program_value",
 		      "The program's inc and dec counters that are not 0.");

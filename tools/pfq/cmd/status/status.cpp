@@ -15,6 +15,7 @@
 namespace {
 
 constexpr std::size_t most_lines = 20, most_bytes = 2000; // of a program
+constexpr std::size_t largest_in_metrics = 10; // of a distinct map
 
 void print_field(const std::string &name, const std::string &text)
 {
@@ -80,6 +81,11 @@ void print_group(const json::value &group)
 		      { "Index", "index" },
 		      { "Weight", "weight" },
 		      { "Classes", "classes" } });
+	print_table("  ", group.at("sets").as_array(),
+		    { { "Set", "name" },
+		      { "Of", "kind" },
+		      { "Entries", "entries" },
+		      { "Bytes", "memory" } });
 	print_maps("  ", group.at("maps").as_array());
 }
 
@@ -179,7 +185,9 @@ int status_command(const Arguments &arguments)
 	const std::size_t largest = options->number("largest", 1, most_largest_entries, 0);
 	json::object snapshot = take_snapshot();
 
-	add_programs(snapshot, largest);
+	add_programs(snapshot,
+		     { largest == 0 && options->has("prometheus") ? largest_in_metrics : largest,
+		       largest });
 	add_path_reasons(snapshot);
 	if (options->has("json"))
 		std::cout << snapshot << '\n';

@@ -20,7 +20,7 @@
 
 namespace pfq::lang {
 
-// A piece of program that is an action, a predicate, a property, keys or a map.
+// A piece of program that is an action, a predicate, a property, keys, a map or a set.
 template <pfq_kind Kind>
 class expression {
 public:
@@ -40,6 +40,9 @@ using predicate = expression<PFQ_KIND_PREDICATE>;
 using property = expression<PFQ_KIND_PROPERTY>;
 using keys = expression<PFQ_KIND_KEYS>;
 using state_map = expression<PFQ_KIND_MAP>;
+using distinct_counts = expression<PFQ_KIND_DISTINCT>;
+using network_set = expression<PFQ_KIND_NET_SET>;
+using domain_set = expression<PFQ_KIND_NAME_SET>;
 
 namespace detail {
 
@@ -178,6 +181,24 @@ private:
 	std::string_view name_;
 };
 
+// `named` gives back the kind of map or set that it is given.
+template <>
+class function<PFQ_T_TABLE, PFQ_T_TEXT, PFQ_T_TABLE> {
+public:
+	explicit constexpr function(std::string_view name) : name_(name) {}
+
+	template <pfq_kind Kind>
+	requires(Kind == PFQ_KIND_MAP || Kind >= PFQ_KIND_DISTINCT) expression<Kind>
+	operator()(const detail::string &name, const expression<Kind> &table) const
+	{
+		return expression<Kind>(std::string(name_) + " " + name.text + " " +
+					detail::operand(table));
+	}
+
+private:
+	std::string_view name_;
+};
+
 namespace detail {
 
 #define PFQ_FUNCTION(code, name, meaning, ...)      \
@@ -246,5 +267,17 @@ PFQ_RELATION(!=, " /= ")
 PFQ_RELATION(>=, " >= ")
 PFQ_RELATION(>, " > ")
 #undef PFQ_RELATION
+
+#define PFQ_ARITHMETIC(sign)                                                        \
+	inline property operator sign(const detail::side &a, const detail::side &b) \
+	{                                                                           \
+		return property(a.text + " " #sign " " + b.text);                   \
+	}
+PFQ_ARITHMETIC(+)
+PFQ_ARITHMETIC(-)
+PFQ_ARITHMETIC(*)
+PFQ_ARITHMETIC(/)
+PFQ_ARITHMETIC(%)
+#undef PFQ_ARITHMETIC
 
 } // namespace pfq::lang

@@ -139,7 +139,7 @@ int pfq_get_program(const struct pfq_socket *socket, int group, char *text, size
  */
 int pfq_explain_path(const struct pfq_socket *socket, const char *device, char *text, size_t size);
 
-/* Compiles a program and discards it. It needs neither the module nor any privilege. */
+/* Compiles a program, reads the files of its sets, and discards all. It needs no module. */
 int pfq_check_program(const char *program);
 
 /* Maps */
@@ -172,6 +172,19 @@ int pfq_map_walk(const struct pfq_socket *socket, int group, const char *map, ui
 int pfq_get_map_stats(const struct pfq_socket *socket, int group, unsigned int index,
 		      struct pfq_map_stats *stats, size_t size);
 
+/*
+ * As pfq_map_lookup(), for a distinct map. It also fills in PFQ_REGISTERS bytes for each entry: its
+ * sketch, which is all zeros if there is none.
+ */
+int pfq_map_registers(const struct pfq_socket *socket, int group, const char *map,
+		      struct pfq_map_entry *entries, size_t count, uint8_t *registers);
+
+/* Makes @into the sketch of the values of both. They may be of any keys, groups and hosts. */
+void pfq_distinct_merge(uint8_t into[PFQ_REGISTERS], const uint8_t from[PFQ_REGISTERS]);
+
+/* Estimates how many values a sketch has, with a standard error of 4.6%. */
+uint64_t pfq_distinct_count(const uint8_t registers[PFQ_REGISTERS]);
+
 #define PFQ_FRAME_INNER 0x1U /* of the innermost packet, as under `inner` */
 
 /*
@@ -179,6 +192,25 @@ int pfq_get_map_stats(const struct pfq_socket *socket, int group, unsigned int i
  * the frame has only some, which are filled in even so.
  */
 int pfq_frame_key(const void *frame, size_t len, unsigned int flags, struct pfq_map_key *key);
+
+/* Sets */
+
+/*
+ * These change a set that the group's program uses, at one instant or else not at all. @entries is
+ * the text of a list, as in the set's file. The first two return how many entries that added or
+ * deleted. Rights are as for maps.
+ */
+int pfq_set_add(struct pfq_socket *socket, int group, const char *set, const char *entries);
+int pfq_set_delete(struct pfq_socket *socket, int group, const char *set, const char *entries);
+int pfq_set_load(struct pfq_socket *socket, int group, const char *set, const char *entries);
+
+/* Shows each entry of one instant to @visit, in order. A result other than 0 ends it with that. */
+int pfq_set_list(const struct pfq_socket *socket, int group, const char *set,
+		 int (*visit)(const char *entry, void *user), void *user);
+
+/* As pfq_get_map_stats(). */
+int pfq_get_set_stats(const struct pfq_socket *socket, int group, unsigned int index,
+		      struct pfq_set_stats *stats, size_t size);
 
 /* Reading */
 

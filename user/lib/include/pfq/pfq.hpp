@@ -6,6 +6,7 @@
 #include <pfq/pfq.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <cstddef>
@@ -191,6 +192,66 @@ inline std::optional<pfq_map_key> frame_key(std::span<const std::uint8_t> frame,
 	return key;
 }
 
+// The registers of one key of a distinct map.
+struct sketch {
+	std::array<std::uint8_t, PFQ_REGISTERS> registers{};
+
+	void merge(const sketch &other)
+	{
+		pfq_distinct_merge(registers.data(), other.registers.data());
+	}
+	[[nodiscard]] std::uint64_t count() const { return pfq_distinct_count(registers.data()); }
+};
+
+// A set of a group's program, for as long as the socket is open. The calls are pfq_set_add() and
+// so on. Entries are the text of a list.
+class set {
+public:
+	set(pfq_socket *socket, int group, std::string name)
+		: socket_(socket), group_(group), name_(std::move(name))
+	{
+	}
+
+	// NOLINTBEGIN(modernize-use-nodiscard)
+	std::size_t add(const std::string &entries) const { return change(pfq_set_add, entries); }
+	std::size_t erase(const std::string &entries) const
+	{
+		return change(pfq_set_delete, entries);
+	}
+	void load(const std::string &entries) const { change(pfq_set_load, entries); }
+
+	[[nodiscard]] std::vector<std::string> list() const
+	{
+		std::vector<std::string> all;
+		const auto keep = [](const char *entry, void *to) noexcept {
+			try {
+				static_cast<decltype(all) *>(to)->emplace_back(entry);
+			} catch (const std::bad_alloc &) {
+				return 1;
+			}
+			return 0;
+		};
+
+		if (detail::checked(pfq_set_list(socket_, group_, name_.c_str(), keep, &all)) != 0)
+			throw std::bad_alloc();
+		return all;
+	}
+
+private:
+	std::size_t change(decltype(pfq_set_add) *call, const std::string &entries) const
+	{
+		if (entries.find('\0') != std::string::npos)
+			throw error(EINVAL, "the list has NUL bytes, so it is UTF-16 or not text");
+		return static_cast<std::size_t>(
+			detail::checked(call(socket_, group_, name_.c_str(), entries.c_str())));
+	}
+	// NOLINTEND(modernize-use-nodiscard)
+
+	pfq_socket *socket_;
+	int group_;
+	std::string name_;
+};
+
 // A map of a group's program, for as long as the socket is open. The calls are pfq_map_lookup()
 // and so on, but take any number of entries.
 class map {
@@ -220,6 +281,16 @@ public:
 	std::uint64_t erase(const pfq_map_key &key) const // NOLINT(modernize-use-nodiscard)
 	{
 		return for_one(pfq_map_delete, key, 0);
+	}
+
+	[[nodiscard]] sketch registers(const pfq_map_key &key) const
+	{
+		pfq_map_entry entry{ key, 0, 0, 0 };
+		sketch found;
+
+		detail::checked(pfq_map_registers(socket_, group_, name_.c_str(), &entry, 1,
+						  found.registers.data()));
+		return found;
 	}
 
 	// Calls visit(const pfq_map_entry &) for each entry.
@@ -429,21 +500,20 @@ public:
 		return { get(), group, name };
 	}
 
-	// Of each map of the group's program.
+	[[nodiscard]] pfq::set set(int group, const std::string &name) const
+	{
+		return { get(), group, name };
+	}
+
+	// Of each map, or each set, of the group's program.
 	[[nodiscard]] std::vector<pfq_map_stats> map_stats(int group) const
 	{
-		std::vector<pfq_map_stats> all;
-		pfq_map_stats stats{};
+		return all_stats(pfq_get_map_stats, group);
+	}
 
-		for (unsigned int index = 0;; index++) {
-			const int result =
-				pfq_get_map_stats(get(), group, index, &stats, sizeof(stats));
-
-			if (result == -ERANGE)
-				return all;
-			detail::checked(result);
-			all.push_back(stats);
-		}
+	[[nodiscard]] std::vector<pfq_set_stats> set_stats(int group) const
+	{
+		return all_stats(pfq_get_set_stats, group);
 	}
 
 	[[nodiscard]] path_info explain_path(const std::string &device) const
@@ -473,6 +543,24 @@ private:
 	struct closer {
 		void operator()(pfq_socket *handle) const { pfq_close(handle); }
 	};
+
+	template <typename Stats>
+	std::vector<Stats> all_stats(int (*call)(const pfq_socket *, int, unsigned int, Stats *,
+						 std::size_t),
+				     int group) const
+	{
+		std::vector<Stats> all;
+		Stats stats{};
+
+		for (unsigned int index = 0;; index++) {
+			const int result = call(get(), group, index, &stats, sizeof(stats));
+
+			if (result == -ERANGE)
+				return all;
+			detail::checked(result);
+			all.push_back(stats);
+		}
+	}
 
 	static const char *or_null(const std::string &text)
 	{

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A function that uses a map first makes a request for every packet, and then runs them. */
+#ifndef _PFQ_LANG_OPS_REQUESTS_H
+#define _PFQ_LANG_OPS_REQUESTS_H
+
+#include "lang/ops/machine.h"
+
+/* As pfq_make_key(), for any packet. */
+bool pfq_parse_key(struct pfq_machine *m, struct pfq_desc *d, u32 keys, struct pfq_flow *flow);
+
+/* Fills in at least the fields of @keys, or fails if the packet has not got them. */
+static __always_inline bool pfq_make_key(struct pfq_machine *m, struct pfq_desc *d, u32 keys,
+					 struct pfq_flow *flow)
+{
+	/* With ports and no fragment, the 5-tuple is all that a key without link fields needs. */
+	u8 tested = keys & PFQ_LINK_KEYS ? 0 : PFQ_HAS_PORTS | PFQ_FRAGMENT;
+
+	if (unlikely((d->h->has & tested) != PFQ_HAS_PORTS))
+		return pfq_parse_key(m, d, keys, flow);
+	pfq_flow_parse_tuple(flow, d->h);
+	return true;
+}
+
+/**
+ * pfq_make_requests() - fill the machine's requests, one for each packet that has the map's key
+ * @m: the machine
+ * @map: the map
+ * @packets: their mask. A packet with no key is taken out of it, and gets the value 0
+ * @number: the operand of each, or NULL for its packet's value. The result goes to that value
+ *
+ * Context: Bottom halves are off.
+ * Return: The end of the requests.
+ */
+struct pfq_map_request *pfq_make_requests(struct pfq_machine *m, const struct pfq_map *map,
+					  u64 *packets, const u64 *number);
+
+#endif
