@@ -349,6 +349,7 @@ static void note_needs(struct pfq_verified *program, const struct pfq_insn *insn
 		program->nr_slots = insn->arg[0] + 1;
 	program->uses_host |= insn->op == PFQ_OP_kernel;
 	program->sets_class |= insn->op == PFQ_OP_class_;
+	program->steers_twice |= program->steers && steers(insn);
 	program->steers |= steers(insn);
 	program->may_not_broadcast |= insn->op != PFQ_OP_broadcast &&
 		(insn->on_true == PFQ_EXIT_PASS || insn->on_false == PFQ_EXIT_PASS);

@@ -99,6 +99,11 @@ TEST(Lists, AnyOtherLineIsAnErrorWithItsNumber)
 		  "b\xc3\xbc"
 		  "cher.example",
 		  "xn-- form" },
+		{ PFQ_SET_NETWORKS, "240.0.0.0,255.255.255.255",
+		  "the second column is an address too" },
+		{ PFQ_SET_NETWORKS, "10.0.0.0/24 10.0.1.0/24",
+		  "the second column is an address too" },
+		{ PFQ_SET_NAMES, "10.0.0.1,bad", "belongs in a net_set" },
 		{ PFQ_SET_NAMES, "10.0.0.1", "belongs in a net_set" },
 	};
 
@@ -119,7 +124,7 @@ TEST(Lists, AChangeGoesByEntriesAndSurvivesPacking)
 		{ PFQ_SET_NAMES, "b.example", true, "A.example", "a.example b.example " },
 		{ PFQ_SET_NAMES, "b.example\na.b.example", false, "a.b.example\nc.example",
 		  "b.example " },
-		{ PFQ_SET_NAMES, "b.example", false, "a.b.example",
+		{ PFQ_SET_NAMES, "b.example", false, "a.b.example\n*.example",
 		  "a.b.example is no entry of the set, but is part of b.example; delete that "
 		  "instead" },
 	};

@@ -250,6 +250,11 @@ TEST(ServerName, HoldsForBothDirectionsUntilTheNextConnection)
 {
 	const Bytes hello = client_hello("example.com"), other = client_hello("example.org");
 	const Bytes syn = ether(ip("fd00::1", "fd00::2", tcp(1024, 443, {}, 0x02)));
+	Layer first = segment(1024, 443, 0xffffffef, {});
+
+	first.bytes[13] = 0x02;
+
+	const Bytes late_syn = ether(ip("fd00::1", "fd00::2", first));
 	const std::pair<std::vector<Timed>, const char *> cases[] = {
 		{ { syn, answer, sent(hello), answer, sent(other), syn, answer, sent(other) },
 		  "00111000" },
@@ -259,6 +264,9 @@ TEST(ServerName, HoldsForBothDirectionsUntilTheNextConnection)
 		  "00011" },
 		{ { sent(hello, 0, 50), sent(hello, 50, 60), sent(hello, 55) }, "001" },
 		{ { sent(hello, 0, 50), sent(hello, 60), sent(hello, 50) }, "001" },
+		{ { sent(hello, 0, 50), sent(hello, 50, 60), sent(hello, 0, 50), sent(hello, 60) },
+		  "0001" },
+		{ { sent(hello), late_syn, answer }, "111" },
 		{ { sent(hello, 50), sent(hello, 0, 50), answer }, "000" },
 		{ { sent(hello, 0, 50), { sent(hello, 50), 31000 * ms } }, "00" },
 		{ { sent(hello), { answer, 300000 * ms }, { answer, 600001 * ms } }, "110" },

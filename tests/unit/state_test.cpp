@@ -178,6 +178,16 @@ TEST(State, SharesSplitTheFlowsEvenlyAndANewOneTakesOnlyItsOwn)
 	EXPECT_EQ(verdicts("share 0 1", { there, ping, who_has }), "111");
 }
 
+TEST(State, FragmentsThatTakeDifferentBranchesStayTogether)
+{
+	OfflineGroup group("conditional (udp_len > 20) (steer_key key_src_port) steer_flow", 1);
+	std::set<std::uint32_t> hashes;
+
+	for (const Timed &piece : pieces("10.0.0.1", "10.0.0.2", 1))
+		hashes.insert(group.run(piece.frame).verdict.labels.hash);
+	EXPECT_EQ(hashes.size(), 1U);
+}
+
 TEST(State, DedupIgnoresWhatANetworkChangesAndNothingElse)
 {
 	const auto with = [](const IpOptions &options, const char *src = "10.0.0.1",

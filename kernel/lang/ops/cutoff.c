@@ -49,11 +49,12 @@ static __always_inline u64 cut_off(struct pfq_machine *m, const struct pfq_insn 
 {
 	const struct pfq_map *map = pfq_map_of(m, insn, 0);
 	u64 limit = pfq_wide(&insn->arg[1]), keyed = packets, now = m->now;
+	u64 renewed = now + map->lifetime;
 	struct pfq_map_request *r = m->requests;
 	struct pfq_desc *descs = m->descs;
 	size_t i;
 
-	pfq_map_guess_all(r, pfq_make_requests(m, map, &keyed, NULL));
+	pfq_map_guess_all(r, pfq_make_requests(m, map, &keyed));
 	pfq_for_each_packet(i, keyed) {
 		struct pfq_desc *d = &descs[i];
 		bool is_exempt = false;
@@ -72,7 +73,7 @@ static __always_inline u64 cut_off(struct pfq_machine *m, const struct pfq_insn 
 		if (r->cell->value >= limit && !is_exempt)
 			packets ^= BIT_ULL(i);
 		r->cell->value += amount;
-		pfq_map_renew(r->deadline, now + map->lifetime);
+		pfq_map_renew(r->deadline, renewed);
 		pfq_map_release(r++);
 	}
 	return packets;

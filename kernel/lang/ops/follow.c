@@ -159,7 +159,8 @@ void pfq_keep_together(const struct pfq_machine *m, u64 packets)
 		struct pfq_desc *d = &m->descs[i];
 		const struct pfq_headers *last = tunnels & BIT_ULL(i) ? d->innermost : d->layers;
 
-		if (d->verdict.route == PFQ_ROUTE_HASH && may_have_strays(m, d->layers, last))
+		if (d->verdict.route == PFQ_ROUTE_HASH &&
+		    (m->program->steers_twice || may_have_strays(m, d->layers, last)))
 			keep_together(m, d, last);
 	}
 }

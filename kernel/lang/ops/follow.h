@@ -21,7 +21,10 @@ enum {
 void pfq_remember(const struct pfq_machine *m, const struct pfq_headers *h, u32 user, u64 value);
 bool pfq_recall(const struct pfq_machine *m, const struct pfq_headers *h, u32 user, u64 *value);
 
-/* As soon as a later fragment has missed its first. pfq_keep_together() skips other datagrams. */
+/*
+ * As soon as a later fragment has missed its first. pfq_keep_together() skips other datagrams, if
+ * the program steers in one place only.
+ */
 void pfq_announce_stray(const struct pfq_machine *m, const struct pfq_headers *h);
 
 /* Before the program runs on these fragments: gives each later one the ports of its first. */

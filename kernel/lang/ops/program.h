@@ -23,6 +23,7 @@ struct pfq_verified {
 	bool uses_host;
 	bool sets_class;
 	bool steers;		/* it can give a packet to some members and not to all */
+	bool steers_twice;	/* by several instructions, between which fragments may part */
 	bool may_not_broadcast;	/* some way to pass does not end with that */
 	bool tests_ports;
 	bool has_state;		/* as pfq_insn_has_state() */

@@ -6,18 +6,28 @@
 #include "lang/ops/machine.h"
 
 /* As pfq_make_key(), for any packet. */
-bool pfq_parse_key(struct pfq_machine *m, struct pfq_desc *d, u32 keys, struct pfq_flow *flow);
+bool pfq_parse_key(struct pfq_machine *m, struct pfq_desc *d, u32 keys,
+		   const struct pfq_flow *mask, struct pfq_flow *flow);
 
-/* Fills in at least the fields of @keys, or fails if the packet has not got them. */
+/* With ports and no fragment, the 5-tuple is all that a key without link fields needs. */
+static __always_inline u32 pfq_tuple_test(u32 keys)
+{
+	u32 tested = keys & PFQ_LINK_KEYS ? 0 : PFQ_HAS_PORTS | PFQ_FRAGMENT;
+
+	/* Or the compiler would look at the keys again for each packet. */
+	OPTIMIZER_HIDE_VAR(tested);
+	return tested;
+}
+
+/* Makes the packet's key, or fails if it lacks a field. @tested is pfq_tuple_test()'s result. */
 static __always_inline bool pfq_make_key(struct pfq_machine *m, struct pfq_desc *d, u32 keys,
+					 const struct pfq_flow *mask, u32 tested,
 					 struct pfq_flow *flow)
 {
-	/* With ports and no fragment, the 5-tuple is all that a key without link fields needs. */
-	u8 tested = keys & PFQ_LINK_KEYS ? 0 : PFQ_HAS_PORTS | PFQ_FRAGMENT;
-
 	if (unlikely((d->h->has & tested) != PFQ_HAS_PORTS))
-		return pfq_parse_key(m, d, keys, flow);
+		return pfq_parse_key(m, d, keys, mask, flow);
 	pfq_flow_parse_tuple(flow, d->h);
+	pfq_flow_reduce(flow, mask, keys & PFQ_KEY_SYMMETRIC);
 	return true;
 }
 
@@ -26,12 +36,13 @@ static __always_inline bool pfq_make_key(struct pfq_machine *m, struct pfq_desc 
  * @m: the machine
  * @map: the map
  * @packets: their mask. A packet with no key is taken out of it, and gets the value 0
- * @number: the operand of each, or NULL for its packet's value. The result goes to that value
+ *
+ * Each request's @value is its packet's.
  *
  * Context: Bottom halves are off.
  * Return: The end of the requests.
  */
 struct pfq_map_request *pfq_make_requests(struct pfq_machine *m, const struct pfq_map *map,
-					  u64 *packets, const u64 *number);
+					  u64 *packets);
 
 #endif

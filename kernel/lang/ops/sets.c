@@ -5,7 +5,10 @@
 #include "lang/packet/transport.h"
 #include "lang/state/bucket.h"
 
-/* The values in the map of flows. A flow that has no entry has shown no listed name. */
+/*
+ * The values in the map of flows. One that has no entry has shown no listed name. Above MATCHED
+ * is the sequence number at which it did.
+ */
 enum { UNMATCHED, MATCHED, READING };
 
 static const struct pfq_set *set_of(const struct pfq_machine *m, const struct pfq_insn *insn,
@@ -81,48 +84,42 @@ static void locate_hello(const struct pfq_map *hellos, struct pfq_map_request *r
 	pfq_map_locate(hellos, r);
 }
 
+enum place { NO_HELLO, NEXT, REPEAT, ELSEWHERE };
+
 /*
- * If the segment has the next byte of the flow's unfinished hello, takes that out of the map and
- * moves the segment on to the byte. Sets @state to what holds otherwise.
+ * Says where the segment is in the flow's unfinished hello. If it has the next byte, this copies
+ * the parser and moves the segment on to that byte. Another CPU may have a copy of the segment, so
+ * the entry stays.
  */
-static bool resume(const struct pfq_map *hellos, const struct pfq_flow *flow, struct segment *s,
-		   struct pfq_name_parser *parser, u64 *state, u64 now)
+static enum place resume(const struct pfq_map *hellos, struct pfq_map_request *r, struct segment *s,
+			 struct pfq_name_parser *parser, u64 now)
 {
 	const struct pfq_name_parser *saved;
-	struct pfq_map_request r;
 	u32 repeated;
 
-	*state = UNMATCHED;
-	locate_hello(hellos, &r, flow);
-	if (pfq_map_hold(hellos, &r, false, now) == PFQ_MAP_ABSENT)
-		return false;
-	saved = pfq_map_extra(hellos, pfq_map_held(&r));
+	if (pfq_map_hold(hellos, r, false, now) == PFQ_MAP_ABSENT)
+		return NO_HELLO;
+	saved = pfq_map_extra(hellos, pfq_map_held(r));
 	repeated = saved->sequence - s->sequence;
-	if (repeated < s->len) {
+	if (repeated < s->len)
 		*parser = *saved;
-		*s = (struct segment){ s->d, s->offset + repeated, s->len - repeated,
-				       saved->sequence };
-		pfq_map_remove(pfq_map_held(&r));
-	} else {
-		*state = READING;
-	}
-	pfq_map_release(&r);
-	return *state != READING;
+	pfq_map_release(r);
+	if (repeated >= s->len)
+		return repeated <= PFQ_MAX_HELLO ? REPEAT : ELSEWHERE;
+	*s = (struct segment){ s->d, s->offset + repeated, s->len - repeated, parser->sequence };
+	return NEXT;
 }
 
-static void suspend(const struct pfq_map *hellos, const struct pfq_flow *flow,
+static void suspend(const struct pfq_map *hellos, struct pfq_map_request *r,
 		    const struct pfq_name_parser *parser, u64 now)
 {
-	struct pfq_map_request r;
-
-	locate_hello(hellos, &r, flow);
-	pfq_map_hold(hellos, &r, true, now);
+	pfq_map_hold(hellos, r, true, now);
 	/* What lies past the name is the caller's stack, and is never read. */
-	memcpy(pfq_map_extra(hellos, pfq_map_held(&r)), parser,
+	memcpy(pfq_map_extra(hellos, pfq_map_held(r)), parser,
 	       offsetof(struct pfq_name_parser, name) + parser->len);
-	r.cell->value = READING;
-	pfq_map_renew(r.deadline, now + hellos->lifetime);
-	pfq_map_release(&r);
+	r->cell->value = READING;
+	pfq_map_renew(r->deadline, now + hellos->lifetime);
+	pfq_map_release(r);
 }
 
 /* Returns the flow's state afterwards. No lock is held while the payload is read. */
@@ -132,25 +129,34 @@ static noinline u64 read_segment(struct pfq_machine *m, const struct pfq_insn *i
 {
 	const struct pfq_map *hellos = pfq_map_of(m, insn, 1);
 	struct pfq_name_parser parser;
+	enum place place = NO_HELLO;
+	enum pfq_name_result result;
+	struct pfq_map_request r;
 
-	if (state != READING || !resume(hellos, flow, s, &parser, &state, m->now)) {
-		if (!pfq_name_may_follow(first))
-			return state;
-		pfq_name_start(&parser, first);
+	if (state == READING) {
+		locate_hello(hellos, &r, flow);
+		place = resume(hellos, &r, s, &parser, m->now);
 	}
-	switch (parse_segment(&parser, *s)) {
-	case PFQ_NAME_FOUND:
-		return pfq_set_has_name(set_of(m, insn, 2), parser.name, parser.len) ? MATCHED :
-										       state;
-	case PFQ_NAME_UNFINISHED:
-		suspend(hellos, flow, &parser, m->now);
-		return READING;
-	default:
+	state = place == REPEAT || place == ELSEWHERE ? READING : UNMATCHED;
+	if (place == REPEAT || (place != NEXT && !pfq_name_may_follow(first)))
 		return state;
+	if (place != NEXT)
+		pfq_name_start(&parser, first);
+	result = parse_segment(&parser, *s);
+	if (result == PFQ_NAME_UNFINISHED) {
+		locate_hello(hellos, &r, flow);
+		suspend(hellos, &r, &parser, m->now);
+		return READING;
 	}
+	if (place == NEXT)
+		pfq_map_update(hellos, &r, PFQ_MAP_OP_SET, 0, m->now);
+	if (result == PFQ_NAME_FOUND &&
+	    pfq_set_has_name(set_of(m, insn, 2), parser.name, parser.len))
+		return (u64)s->sequence << 32 | MATCHED;
+	return state;
 }
 
-/* A client's SYN starts another connection, which has shown no name yet. */
+/* A client's SYN starts another connection, unless it is a late copy of the one that matched. */
 static u64 next_state(struct pfq_machine *m, const struct pfq_insn *insn, struct pfq_desc *d,
 		      const struct pfq_flow *flow, u64 state)
 {
@@ -162,17 +168,35 @@ static u64 next_state(struct pfq_machine *m, const struct pfq_insn *insn, struct
 	if (!pfq_peek_tcp(d, d->h, &tcp))
 		return state;
 	flags = tcp[PFQ_TCP_FLAGS];
-	if (unlikely((flags & (PFQ_TCP_SYN | PFQ_TCP_ACK)) == PFQ_TCP_SYN))
+	s.sequence = pfq_load32(tcp + PFQ_TCP_SEQUENCE) + !!(flags & PFQ_TCP_SYN);
+	if (state & MATCHED) {
+		if (likely((flags & (PFQ_TCP_SYN | PFQ_TCP_ACK)) != PFQ_TCP_SYN) ||
+		    (u32)((state >> 32) - s.sequence) <= PFQ_MAX_HELLO)
+			return state;
 		state = UNMATCHED;
-	if (state == MATCHED)
-		return state;
+	}
 	header = pfq_tcp_header_len(tcp);
-	s = (struct segment){ d, d->h->transport + header, pfq_bytes_after(d, d->h, header),
-			      pfq_load32(tcp + PFQ_TCP_SEQUENCE) + !!(flags & PFQ_TCP_SYN) };
+	s.d = d;
+	s.offset = d->h->transport + header;
+	s.len = pfq_bytes_after(d, d->h, header);
 	if (!s.len || !pfq_peek(d, s.offset, 1, &first) ||
 	    (likely(state != READING) && likely(!pfq_name_may_follow(*first))))
 		return state;
 	return read_segment(m, insn, flow, &s, *first, state);
+}
+
+/* A match that another CPU has made since @before was read stays. */
+static noinline void change_state(const struct pfq_map *flows, struct pfq_map_request *r,
+				  u64 before, u64 after, u64 now)
+{
+	r->guess = NULL;
+	if (pfq_map_hold(flows, r, after, now) == PFQ_MAP_ABSENT)
+		return;
+	if (r->cell->value == before || !(r->cell->value & MATCHED))
+		r->cell->value = after;
+	if (!r->cell->value)
+		pfq_map_remove(pfq_map_held(r));
+	pfq_map_release(r);
 }
 
 PFQ_DEFINE_BATCH(test_server_name)
@@ -183,14 +207,14 @@ PFQ_DEFINE_BATCH(test_server_name)
 	size_t i;
 
 	packets = pfq_fn_is_tcp(m, insn, packets);
-	pfq_make_requests(m, flows, &packets, NULL);
+	pfq_make_requests(m, flows, &packets);
 	pfq_for_each_packet(i, packets) {
 		u64 before = pfq_map_update(flows, r, PFQ_MAP_OP_ADD, 0, m->now);
 		u64 after = next_state(m, insn, &m->descs[i], &r->flow, before);
 
 		if (unlikely(after != before))
-			pfq_map_update(flows, r, PFQ_MAP_OP_SET, after, m->now);
-		if (after == MATCHED)
+			change_state(flows, r, before, after, m->now);
+		if (after & MATCHED)
 			matched |= BIT_ULL(i);
 		r++;
 	}

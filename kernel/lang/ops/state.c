@@ -9,12 +9,13 @@ static u64 change(struct pfq_machine *m, const struct pfq_insn *insn, u64 packet
 {
 	const struct pfq_map *map = pfq_map_of(m, insn, 0);
 	u64 number = pfq_wide(&insn->arg[1]), keyed = packets;
-	struct pfq_map_request *end = pfq_make_requests(m, map, &keyed, by_number ? &number : NULL);
+	struct pfq_map_request *end = pfq_make_requests(m, map, &keyed);
+	const u64 *operand = by_number ? &number : NULL;
 
 	if (map->spec.kind == PFQ_MAP_KIND_WINDOW)
-		pfq_window_update_all(map, m->requests, end, op, m->now);
+		pfq_window_update_all(map, m->requests, end, op, operand, m->now);
 	else
-		pfq_map_update_all(map, m->requests, end, op, m->now);
+		pfq_map_update_all(map, m->requests, end, op, operand, m->now);
 	return packets;
 }
 
@@ -48,22 +49,21 @@ PFQ_DEFINE_BATCH(set_value)
 PFQ_DEFINE_BATCH(add_distinct)
 {
 	const struct pfq_map *map = pfq_map_of(m, insn, 0);
-	bool symmetric = map->spec.counted & PFQ_KEY_SYMMETRIC;
+	u32 keys = map->spec.counted, tested = pfq_tuple_test(keys);
 	struct pfq_map_request *r = m->requests;
+	u64 keyed = packets, now = m->now;
+	struct pfq_desc *descs = m->descs;
 	struct pfq_flow counted;
-	u64 keyed = packets;
 	size_t i;
 
-	pfq_map_guess_all(r, pfq_make_requests(m, map, &keyed, NULL));
+	pfq_map_guess_all(r, pfq_make_requests(m, map, &keyed));
 	pfq_for_each_packet(i, keyed) {
-		struct pfq_desc *d = &m->descs[i];
+		struct pfq_desc *d = &descs[i];
 
-		if (likely(pfq_make_key(m, d, map->spec.counted, &counted))) {
-			pfq_flow_reduce(&counted, &map->counted, symmetric);
-			d->value = pfq_distinct_add(map, r, &counted, m->now);
-		} else {
-			d->value = pfq_distinct_get(map, r, NULL, m->now);
-		}
+		if (likely(pfq_make_key(m, d, keys, &map->counted, tested, &counted)))
+			d->value = pfq_distinct_add(map, r, &counted, now);
+		else
+			d->value = pfq_distinct_get(map, r, NULL, now);
 		r++;
 	}
 	return packets;
@@ -75,7 +75,7 @@ PFQ_DEFINE_BATCH(get_distinct)
 	struct pfq_map_request *r = m->requests, *end;
 	u64 keyed = packets;
 
-	end = pfq_make_requests(m, map, &keyed, NULL);
+	end = pfq_make_requests(m, map, &keyed);
 	for (pfq_map_guess_all(r, end); r < end; r++)
 		*r->value = pfq_distinct_get(map, r, NULL, m->now);
 	return packets;

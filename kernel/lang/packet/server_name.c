@@ -5,7 +5,6 @@
 #define CLIENT_HELLO	1
 #define SERVER_NAME	0		/* the extension's type, and that of a host's name in it */
 #define HELLO_FIXED	34		/* the version and the random bytes */
-#define MAX_HELLO	131072
 #define MAX_REQUEST	65536		/* up to the end of its Host line */
 #define MAX_METHOD	20
 
@@ -67,7 +66,7 @@ static enum pfq_name_result end_field(struct pfq_name_parser *p)
 	switch (p->state) {
 	case HANDSHAKE_HEADER:
 		p->left = p->field & 0xffffff;
-		if (p->field >> 24 != CLIENT_HELLO || p->left > MAX_HELLO)
+		if (p->field >> 24 != CLIENT_HELLO || p->left > PFQ_MAX_HELLO)
 			return PFQ_NAME_NONE;
 		return expect(p, SESSION_LEN, HELLO_FIXED, 1);
 	case SESSION_LEN:

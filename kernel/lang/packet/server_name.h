@@ -9,6 +9,7 @@
 #include "compat/freestanding.h"
 
 #define PFQ_TLS_HANDSHAKE	22
+#define PFQ_MAX_HELLO		131072
 
 struct pfq_name_parser {
 	u64 field;		/* the bytes of it so far */

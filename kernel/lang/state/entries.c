@@ -34,7 +34,7 @@ u64 pfq_map_update_key(const struct pfq_map *map, const struct pfq_map_key *key,
 	make_request(map, key, &r);
 	if (map->spec.kind != PFQ_MAP_KIND_WINDOW)
 		return pfq_map_update(map, &r, op, operand, now);
-	pfq_window_update_all(map, &r, &r + 1, op, now);
+	pfq_window_update_all(map, &r, &r + 1, op, NULL, now);
 	return operand;
 }
 

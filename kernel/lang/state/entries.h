@@ -13,7 +13,7 @@ static inline bool pfq_map_can_be_set(const struct pfq_map *map)
 	return map->spec.kind == PFQ_MAP_KIND_FLOW || map->spec.kind == PFQ_MAP_KIND_WINDOW;
 }
 
-/* As pfq_map_update(). @operand is 0 unless the map can be set. */
+/* As pfq_map_update(). @operand is 0 for a look-up, and unless the map can be set. */
 u64 pfq_map_update_key(const struct pfq_map *map, const struct pfq_map_key *key,
 		       enum pfq_map_op op, u64 operand, u64 now);
 

@@ -336,12 +336,13 @@ void pfq_map_guess_all(struct pfq_map_request *r, const struct pfq_map_request *
 
 /*
  * Carries out requests for as long as each finds a live entry at its guess and leaves it live.
- * Returns the first that does not. @kept has the bits of the old value that count.
+ * Returns the first that does not. @kept has the bits of the old value that count, and @own those
+ * of the request's, which are added to @number.
  */
 static noinline struct pfq_map_request *renew_guessed(const struct pfq_map *map,
 						      struct pfq_map_request *r,
 						      const struct pfq_map_request *end, u64 kept,
-						      u64 now)
+						      u64 own, u64 number, u64 now)
 {
 	u64 renewed = now + map->lifetime;
 
@@ -352,7 +353,7 @@ static noinline struct pfq_map_request *renew_guessed(const struct pfq_map *map,
 
 		/* The guess took no lock, so the cell may hold anything by now. */
 		pfq_bucket_lock(bucket);
-		value = (cell->value & kept) + *operand;
+		value = (cell->value & kept) + (*operand & own) + number;
 		if (unlikely(!value) || unlikely(*deadline <= now) ||
 		    !pfq_bucket_holds(map, bucket, cell, &r->flow)) {
 			pfq_bucket_unlock(bucket);
@@ -367,14 +368,18 @@ static noinline struct pfq_map_request *renew_guessed(const struct pfq_map *map,
 }
 
 void pfq_map_update_all(const struct pfq_map *map, struct pfq_map_request *r,
-			const struct pfq_map_request *end, enum pfq_map_op op, u64 now)
+			const struct pfq_map_request *end, enum pfq_map_op op, const u64 *operand,
+			u64 now)
 {
+	u64 kept = op == PFQ_MAP_OP_ADD ? U64_MAX : 0;
+	u64 own = operand ? 0 : U64_MAX, number = operand ? *operand : 0;
+
 	pfq_map_guess_all(r, end);
 	for (; r < end; r++) {
 		if (r->guess)
-			r = renew_guessed(map, r, end, op == PFQ_MAP_OP_ADD ? U64_MAX : 0, now);
+			r = renew_guessed(map, r, end, kept, own, number, now);
 		if (r == end)
 			break;
-		*r->value = pfq_map_update(map, r, op, *r->value, now);
+		*r->value = pfq_map_update(map, r, op, (*r->value & own) + number, now);
 	}
 }

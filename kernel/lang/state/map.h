@@ -127,14 +127,16 @@ u64 pfq_map_update(const struct pfq_map *map, const struct pfq_map_request *r, e
  * @r: the first, which like the rest has been located
  * @end: the end of them
  * @op: PFQ_MAP_OP_ADD or PFQ_MAP_OP_SET
+ * @operand: that of all, or NULL for each one's @value
  * @now: the time, in ns
  *
- * Each request's @value is its operand, and then its result.
+ * Each request's @value gets its result.
  *
  * Context: Bottom halves are off.
  */
 void pfq_map_update_all(const struct pfq_map *map, struct pfq_map_request *r,
-			const struct pfq_map_request *end, enum pfq_map_op op, u64 now);
+			const struct pfq_map_request *end, enum pfq_map_op op, const u64 *operand,
+			u64 now);
 
 /**
  * pfq_map_admit() - start the lifetime of each request's entry, up to the first that is a copy

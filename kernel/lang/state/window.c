@@ -49,13 +49,13 @@ static void subtract(struct pfq_window *window, u64 *value, u64 amount)
 }
 
 static u64 update(const struct pfq_map *map, struct pfq_map_request *r, enum pfq_map_op op,
-		  u64 tick, u64 now)
+		  u64 operand, u64 tick, u64 now)
 {
 	bool replaces = op == PFQ_MAP_OP_SET || op == PFQ_MAP_OP_SWAP;
-	u64 operand = op == PFQ_MAP_OP_PEEK ? 0 : *r->value, *value, result;
 	bool adds = replaces ? operand : (s64)operand > 0;
 	enum pfq_found found = pfq_map_hold(map, r, adds, now);
 	struct pfq_window *window;
+	u64 *value, result;
 
 	if (found == PFQ_MAP_ABSENT)
 		return 0;
@@ -83,11 +83,12 @@ static u64 update(const struct pfq_map *map, struct pfq_map_request *r, enum pfq
 }
 
 void pfq_window_update_all(const struct pfq_map *map, struct pfq_map_request *r,
-			   const struct pfq_map_request *end, enum pfq_map_op op, u64 now)
+			   const struct pfq_map_request *end, enum pfq_map_op op,
+			   const u64 *operand, u64 now)
 {
 	u64 tick = tick_at(map, now);
 
 	pfq_map_guess_all(r, end);
 	for (; r < end; r++)
-		*r->value = update(map, r, op, tick, now);
+		*r->value = update(map, r, op, operand ? *operand : *r->value, tick, now);
 }

@@ -20,7 +20,8 @@ struct pfq_window {
  * oldest of what was added and down to 0.
  */
 void pfq_window_update_all(const struct pfq_map *map, struct pfq_map_request *r,
-			   const struct pfq_map_request *end, enum pfq_map_op op, u64 now);
+			   const struct pfq_map_request *end, enum pfq_map_op op,
+			   const u64 *operand, u64 now);
 
 /* Brings an entry up to that time, under its lock. */
 void pfq_window_advance(const struct pfq_map *map, struct pfq_window *window, u64 *value, u64 now);

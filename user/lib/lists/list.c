@@ -176,17 +176,21 @@ int pfq_list_visit(const struct pfq_list *list, int (*visit)(const char *entry, 
 	return result;
 }
 
-/* Names are not in an order that puts a domain just before those under it. */
-static const void *domain_above(const struct pfq_entries *names, const void *entry)
+static const void *find_name(const struct pfq_entries *names, const char *name)
 {
-	const void *found = NULL;
+	return names->count ? bsearch((const void *)&name, names->items, names->count, sizeof(name),
+				      compare_names) :
+			      NULL;
+}
 
-	for (const char *name = name_in(entry); !found && names->count && strchr(name, '.');) {
-		name = strchr(name, '.') + 1;
-		found = bsearch((const void *)&name, names->items, names->count, sizeof(name),
-				compare_names);
-	}
-	return found;
+/* One of @own that is not in @deleted. No order puts a domain just before those under it. */
+static const void *domain_above(const struct pfq_entries *own, const struct pfq_entries *deleted,
+				const void *entry)
+{
+	for (const char *dot = strchr(name_in(entry), '.'); dot; dot = strchr(dot + 1, '.'))
+		if (find_name(own, dot + 1) && !find_name(deleted, dot + 1))
+			return find_name(own, dot + 1);
+	return NULL;
 }
 
 static int refuse_covered(const struct family_ops *ops, const void *entry, const void *cover)
@@ -224,9 +228,9 @@ static int merge(const struct family_ops *ops, const struct pfq_entries *own,
 		if (sign <= 0 || adding)
 			continue;
 
-		const void *cover = ops->covers ? widest : domain_above(own, b);
+		const void *cover = ops->covers ? widest : domain_above(own, other, b);
 
-		if (cover && (ops->covers ? ops->covers(cover, b) : !domain_above(other, b)))
+		if (cover && (!ops->covers || ops->covers(cover, b)))
 			result = refuse_covered(ops, b, cover);
 	}
 	return result;

@@ -56,6 +56,17 @@ static bool is_local(const char *word)
 	       strcasecmp(word, "localhost.localdomain") == 0;
 }
 
+/* Whether a hosts file could give it to the host itself, or use it to block a name. */
+static bool leads_nowhere(const char *address)
+{
+	static const char *const starts[] = { "0.", "127.", "255.", "::", "fe", "ff" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (strncasecmp(address, starts[i], strlen(starts[i])) == 0)
+			return true;
+	return false;
+}
+
 int pfq_take_names(struct pfq_list *list, char *line)
 {
 	char *rest = NULL, *word = strtok_r(line, PFQ_SEPARATORS, &rest);
@@ -63,8 +74,11 @@ int pfq_take_names(struct pfq_list *list, char *line)
 
 	if (!is_address(word))
 		return take_name(list, word);
+
+	const bool may_be_local = leads_nowhere(word);
+
 	word = strtok_r(NULL, PFQ_SEPARATORS, &rest);
-	if (!word)
+	if (!word || (is_local(word) && !may_be_local))
 		return pfq_fail(EINVAL, "an address belongs in a net_set");
 	for (; word && !result; word = strtok_r(NULL, PFQ_SEPARATORS, &rest))
 		result = is_local(word) ? 0 : take_name(list, word);

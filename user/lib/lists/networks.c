@@ -98,6 +98,12 @@ static int read_last(const char **at, const struct address *first, struct addres
 	return 0;
 }
 
+static int refuse_column(void)
+{
+	return pfq_fail(EINVAL, "the second column is an address too; write a range as FIRST-LAST, "
+				"and other addresses on lines of their own");
+}
+
 /* An address in the next column is a netmask, or the end of a network, or else in doubt. */
 static int read_column(const char *at, struct address *first, struct address *last)
 {
@@ -105,22 +111,31 @@ static int read_column(const char *at, struct address *first, struct address *la
 
 	if (!read_address(&at, &next))
 		return 0;
-	if (first->bits == 32 && mask_length(&next) >= 8) {
-		widen(first, last, (u32)mask_length(&next));
-		return 0;
-	}
 
 	const u32 hosts = (u32)hweight64(first->number.high ^ next.number.high) +
 			  (u32)hweight64(first->number.low ^ next.number.low);
 
 	widen(&start, &end, first->bits - min(hosts, first->bits));
-	if (next.bits != first->bits || hosts == 1 ||
-	    pfq_addr_less(&start.number, &first->number) ||
-	    memcmp(&end.number, &next.number, sizeof(end.number)) != 0)
-		return pfq_fail(EINVAL, "the second column is an address too; write a range as "
-					"FIRST-LAST, and other addresses on lines of their own");
-	*last = end;
+
+	const bool is_mask = first->bits == 32 && mask_length(&next) >= 8;
+	const bool is_end = next.bits == first->bits && hosts != 1 &&
+			    !pfq_addr_less(&start.number, &first->number) &&
+			    memcmp(&end.number, &next.number, sizeof(end.number)) == 0;
+
+	if (is_mask == is_end)
+		return refuse_column();
+	if (is_mask)
+		widen(first, last, (u32)mask_length(&next));
+	else
+		*last = end;
 	return 0;
+}
+
+static bool begins_with_prefix(const char *at)
+{
+	struct address ignored;
+
+	return read_address(&at, &ignored) && *at == '/';
 }
 
 int pfq_take_network(struct pfq_list *list, char *line)
@@ -148,6 +163,8 @@ int pfq_take_network(struct pfq_list *list, char *line)
 	}
 	if (!result && *at && !strchr(PFQ_SEPARATORS, *at))
 		result = pfq_fail(EINVAL, "a space, a tab or a comma must follow the entry");
+	if (!result && begins_with_prefix(at + strspn(at, PFQ_SEPARATORS)))
+		result = refuse_column();
 	if (result < 0)
 		return result;
 	if (first.bits == 32)
