@@ -18,6 +18,7 @@
 #   make test-in-tree        the module built into a kernel through Kconfig
 #   make bench               instructions per packet, beside libpcap and AF_XDP; a missed target fails
 #   make bench IFACE=A PEER=B   CPU time and highest rate with no loss on a real NIC, cabled to port B
+#   make bench-record [DIR=FOLDER]   recording and extraction on that disk, beside dd and tcpdump
 #   make chart               docs/cost.svg, from the last whole benchmark
 #   make profile ONLY=CELLS  those cells of the benchmark, by function
 #   make lint                the linters
@@ -35,7 +36,7 @@ GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KE
 # Unless KERNEL is given, these run on the newest kernel only: most of the xdp path, slow tests of
 # user space, and further NICs on a receive path that others cover.
 ONCE := Xdp.*:XdpIgb/*:XdpVirtio/*Host*:XdpVirtio/*Filters*:XdpVirtio/*Pool*:XdpVirtio/*Captures*
-ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:ToolsOn*:Workers.*:Exec.*:CaptureLimits.*:Serve.*:Sets.Serve*:Sets.TheCommand*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
+ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:ToolsOn*:Workers.*:Exec.*:CaptureLimits.*:Recording.*:Serve.*:Sets.Serve*:Sets.TheCommand*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
 ONCE := $(ONCE):Dedicated.*:StockVirtio/Path.*:RebuiltE1000e/Path.*:Stock/Bridge.*
 
 # Too slow for 'make test'. Faults need the debug kernel.
@@ -50,7 +51,7 @@ OMATIC = $(WITH_ITS_TOOLS) tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbui
 	--module-dir $(MODULE_DIR) --work build/omatic/$(KERNEL) --driver
 
 .PHONY: installable install uninstall deb test-stress test-applications test-drivers test-debug test-soak test-packages test-newest test-arm64 test-in-tree
-.PHONY: all user module plugin plugin-for-tests drivers kernels debug-kernel lab demo readable-pcap test test-unit test-protocol fuzz test-vm bench chart profile profiler lint linters clean
+.PHONY: all user module plugin plugin-for-tests drivers kernels debug-kernel lab demo readable-pcap test test-unit test-protocol fuzz test-vm bench bench-record chart profile profiler lint linters clean
 .NOTPARALLEL:
 
 all: user module
@@ -199,6 +200,10 @@ bench: lab
 		tests/lab/boot --kernel $(GUEST) --count-instructions tests/bench/run $(BENCH_FLAGS) \
 		$(if $(ONLY),"$$ONLY",| tee build/bench.txt) && exit $$status
 endif
+
+bench-record: lab
+	@$(SUBMAKE) user TARGETS='pfq-command long-trace'
+	@tests/bench/record "$${DIR:-build}"
 
 chart:
 	@scripts/deps chart

@@ -22,9 +22,11 @@ add_executable(sets-bench bench/sets.cpp)
 target_link_libraries(sets-bench PRIVATE pfq-offline test-support)
 add_executable(bench-traces bench/traces.cpp)
 target_link_libraries(bench-traces PRIVATE test-support)
+add_executable(long-trace bench/long_trace.cpp)
+target_link_libraries(long-trace PRIVATE test-support)
 add_executable(shunter bench/shunter.cpp)
 target_link_libraries(shunter PRIVATE pfq)
-add_custom_target(bench DEPENDS pfq-command bench-traces shunter map-bench queue-bench sets-bench steering-bench packet-socket pcap-counter pcap-sender xdp-counter)
+add_custom_target(bench DEPENDS pfq-command bench-traces long-trace shunter map-bench queue-bench sets-bench steering-bench packet-socket pcap-counter pcap-sender xdp-counter)
 
 # These are linked only in the sanitizers' own build, which tests/fuzz/run makes.
 foreach(target compiler parser sets verifier)

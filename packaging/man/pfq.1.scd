@@ -15,6 +15,9 @@ Each has a page, such as *pfq-capture*(1) or *pfq-lang-run*(1), and *--help*.
 *capture*, *exec*
 	Count or save packets; run an unmodified libpcap program on PFQ.
 
+*record*, *extract*
+	Record a link to disk continuously; get packets back by time and filter.
+
 *gen*, *bridge*
 	Send or replay packets; join two devices.
 

@@ -68,6 +68,7 @@ protected:
 			for (const Bytes &one : traffic)
 				file.write({ one, static_cast<std::uint32_t>(one.size()), 0 });
 		}
+		sh("cd " + folder + " && pfq record -r trace.pcap --to packets");
 		write_file("docs/voip.conf", "def_group = 42\n> main = steer_voip\n");
 		write_file("docs/sudo", "#!/bin/sh\nexec \"$@\"\n");
 		write_file(

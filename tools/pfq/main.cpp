@@ -21,6 +21,8 @@ struct Command {
 constexpr std::array commands{
 	Command{ "capture", "pfq-counters", "count packets, or write them to a file",
 		 capture_command },
+	Command{ "record", "", "record packets to disk, with an index", record_command },
+	Command{ "extract", "", "get packets back from a recording", extract_command },
 	Command{ "exec", "", "run a libpcap program on PFQ, in one copy or several", exec_command },
 	Command{ "gen", "pfq-gen", "send made-up packets, or replay a file", gen_command },
 	Command{ "bridge", "", "join two devices inside the kernel", bridge_command },

@@ -43,13 +43,21 @@ public:
 	// Of the frames that follow, for maps and fragments, in nanoseconds.
 	void set_time(std::uint64_t now) { now_ = now; }
 
+	// Whether a packet of a file may join a batch of the time that was set. Each is to meet
+	// maps at its own time, and the fragment cache at nearly that.
+	[[nodiscard]] bool is_near(std::uint64_t time) const
+	{
+		return time - now_ <= (maps_.empty() ? 100 * PFQ_NS_PER_MS : 0);
+	}
+
 	// Takes the group's turn at the engine's batch, and returns the packets that passed.
 	std::uint64_t take_turn(OfflineEngine &engine);
 
 	// Runs a batch as a device's only group.
-	void run_on(OfflineEngine &engine, std::span<const pfq_frame> frames)
+	void run_on(OfflineEngine &engine, std::span<const pfq_frame> frames,
+		    const u64 *times = nullptr)
 	{
-		engine.start(frames);
+		engine.start(frames, times);
 		take_turn(engine);
 		engine.finish();
 	}

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <iomanip>
+#include <iostream>
 
 namespace json = boost::json;
 
@@ -94,6 +95,30 @@ void print_row(std::ostream &out, const std::string &name, const Cells &...cells
 }
 
 } // namespace
+
+std::uint64_t Sample::packets() const
+{
+	return rows_of(*this).back().packets;
+}
+
+std::uint64_t Sample::bytes() const
+{
+	return rows_of(*this).back().bytes;
+}
+
+std::uint64_t Sample::lost() const
+{
+	return rows_of(*this).back().lost;
+}
+
+void report_left_out(std::uint64_t count)
+{
+	if (count != 0)
+		std::cerr << "pfq: " + std::to_string(count) +
+				     " messages of netlink, CAN or the like have no Ethernet form "
+				     "and were "
+				     "not written; 'pfq exec -- tcpdump -i any' writes them\n";
+}
 
 std::string paths_in_use(const pfq_group_stats &group)
 {

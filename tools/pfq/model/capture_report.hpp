@@ -23,7 +23,13 @@ struct Sample {
 	std::vector<Thread> threads;
 	std::uint64_t unwritten = 0; // at the end: read, but not in the file
 	std::uint64_t merged = 0; // frames on its devices that could not be split again
+	std::uint64_t missed = 0; // frames that its NICs had no room for
 	PathReasons path_reasons;
+
+	// Of all the threads.
+	[[nodiscard]] std::uint64_t packets() const;
+	[[nodiscard]] std::uint64_t bytes() const;
+	[[nodiscard]] std::uint64_t lost() const;
 };
 
 // Those of "tap", "driver" and "xdp", joined by commas; or "none".
@@ -31,3 +37,6 @@ std::string paths_in_use(const pfq_group_stats &group);
 
 void print_rates(std::ostream &out, bool json, const Sample &before, const Sample &now);
 void print_totals(std::ostream &out, bool json, const Sample &end);
+
+// On standard error, if any packets had no Ethernet form.
+void report_left_out(std::uint64_t count);

@@ -12,6 +12,7 @@
 
 #include "util/lang_json.hpp"
 #include "util/text.hpp"
+#include "util/time_text.hpp"
 
 extern "C" {
 #include "lib/compiler/compile.h"
@@ -47,6 +48,17 @@ bool names_a_file(const std::string &argument)
 std::string operand_name(const std::string &operand)
 {
 	return boost::trim_copy_if(operand, boost::is_any_of("[]."));
+}
+
+template <typename Parse>
+std::optional<std::uint64_t> parsed(const Options &options, const std::string &name, Parse parse)
+{
+	try {
+		return options.has(name) ? std::optional(parse(options.text(name))) : std::nullopt;
+	} catch (const std::invalid_argument &error) {
+		throw UsageError(printable("--" + name + " '" + options.text(name).substr(0, 100) +
+					   "': " + error.what()));
+	}
 }
 
 } // namespace
@@ -133,6 +145,27 @@ double Options::positive(const std::string &name, double most, double otherwise)
 				"a number above 0 and up to " +
 					std::to_string(static_cast<std::uint64_t>(most)));
 	return value;
+}
+
+std::optional<std::uint64_t> Options::size(const std::string &name, std::uint64_t least) const
+{
+	const auto value = to_size(text(name));
+
+	if (has(name) && (!value || *value < least))
+		throw bad_value(name, text(name),
+				"a size such as 500M or 2T, of at least " + size_text(least));
+	return value;
+}
+
+std::optional<std::uint64_t> Options::age(const std::string &name) const
+{
+	return parsed(*this, name, parse_age);
+}
+
+std::optional<std::uint64_t> Options::time(const std::string &name, std::uint64_t now_ns) const
+{
+	return parsed(*this, name,
+		      [&](const std::string &typed) { return parse_time(typed, now_ns); });
 }
 
 std::vector<unsigned> Options::numbers(const std::string &name, unsigned most) const

@@ -41,6 +41,13 @@ public:
 					   std::uint64_t most, std::uint64_t otherwise) const;
 	[[nodiscard]] double positive(const std::string &name, double most, double otherwise) const;
 
+	// As to_size(), parse_age() and parse_time() read them.
+	[[nodiscard]] std::optional<std::uint64_t> size(const std::string &name,
+							std::uint64_t least) const;
+	[[nodiscard]] std::optional<std::uint64_t> age(const std::string &name) const;
+	[[nodiscard]] std::optional<std::uint64_t> time(const std::string &name,
+							std::uint64_t now_ns) const;
+
 	// A list such as 0,2,4-7.
 	[[nodiscard]] std::vector<unsigned> numbers(const std::string &name, unsigned most) const;
 

@@ -23,9 +23,10 @@ public:
 	~FileInput() override { close(fd_); }
 
 private:
+	// EINTR is an error too, so that a wait for a pipe can be ended.
 	std::size_t produce(std::span<std::uint8_t> to) override
 	{
-		const ssize_t size = TEMP_FAILURE_RETRY(::read(fd_, to.data(), to.size()));
+		const ssize_t size = ::read(fd_, to.data(), to.size());
 
 		if (size < 0)
 			throw std::system_error(errno, std::generic_category());

@@ -5,7 +5,6 @@
 
 #include <cmath>
 #include <iomanip>
-#include <iostream>
 
 namespace {
 
@@ -43,9 +42,9 @@ void Meter::print_rates(Seconds now, const Readings &readings)
 		    << (bits ? rate / 1e6 : rate);
 	}
 	if (json_)
-		std::cout << line << std::endl;
+		out_ << line << std::endl;
 	else
-		std::cout << (last_.empty() ? heading.str() + '\n' : "") << row.str() << std::endl;
+		out_ << (last_.empty() ? heading.str() + '\n' : "") << row.str() << std::endl;
 	before_ = now;
 	last_ = readings;
 }
@@ -53,12 +52,12 @@ void Meter::print_rates(Seconds now, const Readings &readings)
 void Meter::print_totals(Seconds now, const Readings &readings) const
 {
 	if (json_) {
-		std::cout << to_json(now, readings, true) << '\n';
+		out_ << to_json(now, readings, true) << '\n';
 		return;
 	}
-	std::cout << (last_.empty() ? "" : "\n") << "In " << std::fixed << std::setprecision(3)
-		  << now.count() << " s";
+	out_ << (last_.empty() ? "" : "\n") << "In " << std::fixed << std::setprecision(3)
+	     << now.count() << " s";
 	for (const char *separator = ": "; const auto &[name, count] : readings)
-		std::cout << std::exchange(separator, ", ") << count << ' ' << name;
-	std::cout << '\n';
+		out_ << std::exchange(separator, ", ") << count << ' ' << name;
+	out_ << '\n';
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iostream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,13 +15,14 @@ using Readings = std::vector<std::pair<std::string, std::uint64_t>>;
 
 class Meter {
 public:
-	explicit Meter(bool json) : json_(json) {}
+	explicit Meter(bool json, std::ostream &out = std::cout) : json_(json), out_(out) {}
 
 	void print_rates(Seconds now, const Readings &readings);
 	void print_totals(Seconds now, const Readings &readings) const;
 
 private:
 	bool json_;
+	std::ostream &out_;
 	Seconds before_{};
 	Readings last_;
 };

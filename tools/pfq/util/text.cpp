@@ -7,6 +7,8 @@
 #include <boost/locale/encoding_utf.hpp>
 
 #include <charconv>
+#include <cmath>
+#include <iomanip>
 #include <sstream>
 
 extern "C" {
@@ -32,6 +34,38 @@ std::optional<std::uint64_t> to_number(std::string_view text)
 	if (power == std::string_view::npos || stop + 1 != end || value >> 32 != 0)
 		return std::nullopt;
 	return value << (10 * (power + 1));
+}
+
+std::optional<std::uint64_t> to_size(const std::string &text)
+{
+	const std::string typed = boost::to_upper_copy(boost::trim_copy(text));
+	double number = 0;
+	const auto [stop, error] = std::from_chars(typed.data(), typed.data() + typed.size(),
+						   number, std::chars_format::fixed);
+	const std::string unit = boost::trim_copy(std::string(stop));
+	const std::size_t power = std::string_view("BKMGTP").find(unit.empty() ? 'B' : unit[0]);
+	const std::string rest = unit.empty() ? "" : unit.substr(1);
+
+	if (error != std::errc() || power == std::string_view::npos ||
+	    !(rest.empty() || (power != 0 && (rest == "B" || rest == "I" || rest == "IB"))))
+		return std::nullopt;
+	number *= std::pow(rest == "B" ? 1000 : 1024, power);
+	if (!(number >= 0 && number < 0x1p62))
+		return std::nullopt;
+	return std::llround(number);
+}
+
+std::string size_text(std::uint64_t bytes)
+{
+	const unsigned power = bytes < 1024 ? 0 : (std::bit_width(bytes) - 1) / 10;
+	std::ostringstream text;
+
+	if (power == 0)
+		return std::to_string(bytes) + " bytes";
+	text << std::fixed << std::setprecision(1)
+	     << static_cast<double>(bytes) / std::pow(1024, power) << ' ' << " KMGTPE"[power]
+	     << "iB";
+	return text.str();
 }
 
 std::optional<std::vector<unsigned>> to_numbers(const std::string &list, unsigned most)

@@ -11,6 +11,10 @@
 // Decimal or hex, with an optional K, M or G.
 std::optional<std::uint64_t> to_number(std::string_view text);
 
+// Bytes, as in 512, 1.5G or 2TiB. KB, MB and so on are powers of 1,000, and the rest of 1,024.
+std::optional<std::uint64_t> to_size(const std::string &text);
+std::string size_text(std::uint64_t bytes);
+
 // A list such as 0,2,4-7, and the way back.
 std::optional<std::vector<unsigned>> to_numbers(const std::string &list, unsigned most);
 std::string to_list(const std::set<unsigned> &numbers);

@@ -99,4 +99,17 @@ void Ticker::nudge()
 	kill(getpid(), nudge_signal);
 }
 
+// A signal can come just before the system call that it is meant for, so it is repeated.
+void interrupt_until(pthread_t thread, const std::atomic<bool> &ended)
+{
+	struct sigaction action {};
+
+	action.sa_handler = [](int) {};
+	sigaction(SIGURG, &action, nullptr);
+	while (!ended) {
+		pthread_kill(thread, SIGURG);
+		std::this_thread::sleep_for(std::chrono::milliseconds(1));
+	}
+}
+
 Interruptible::Interruptible() : watcher_(watch_for_stop) {}

@@ -2,6 +2,7 @@
 // The main thread of a command that reports each second until its time is up or a signal comes.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <thread>
@@ -35,6 +36,9 @@ private:
 	Clock::time_point start_;
 	Seconds duration_{}, tick_{ 1 };
 };
+
+// Makes a thread's waiting system calls fail with EINTR, until it has @ended.
+void interrupt_until(pthread_t thread, const std::atomic<bool> &ended);
 
 // For a step that can take long, such as a join that waits for a link. While this lasts, a SIGINT
 // or SIGTERM that a Ticker has held back for half a second ends the process.

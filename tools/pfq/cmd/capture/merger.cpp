@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "cmd/capture/merger.hpp"
 
-#include <linux/if_ether.h>
-
 #include "util/ticker.hpp"
 
 using namespace std::chrono_literals;
@@ -13,23 +11,12 @@ constexpr auto hold_time = 100ms;
 constexpr auto tick = 20ms;
 constexpr auto patience = 3s; // with a reader that takes nothing
 constexpr auto echo_time = 1s; // timeout(1) and shells send one signal twice
-constexpr int interruption = SIGURG;
-
-bool has_ethernet_form(const pfq::packet &packet)
-{
-	return (packet.header().flags & PFQ_PACKET_COOKED) == 0 || packet.size() < ETH_HLEN ||
-	       (packet[ETH_HLEN - 2] << 8 | packet[ETH_HLEN - 1]) >= ETH_P_802_3_MIN;
-}
 
 } // namespace
 
 Merger::Merger(const std::string &path, std::uint32_t snaplen, unsigned workers)
 	: file_(path, snaplen), sources_(workers)
 {
-	struct sigaction action {};
-
-	action.sa_handler = [](int) {};
-	sigaction(interruption, &action, nullptr);
 	thread_ = std::thread([this] {
 		try {
 			write_all();
@@ -169,14 +156,10 @@ void Merger::write_all()
 	}
 }
 
-// A signal can come just before the system call that it is meant for, so it is repeated.
 void Merger::call_off()
 {
 	file_.give_up();
-	while (!ended_) {
-		pthread_kill(thread_.native_handle(), interruption);
-		std::this_thread::sleep_for(1ms);
-	}
+	interrupt_until(thread_.native_handle(), ended_);
 }
 
 void Merger::finish()

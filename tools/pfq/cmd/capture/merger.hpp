@@ -11,39 +11,31 @@
 #include <queue>
 #include <thread>
 
+#include "capture/sink.hpp"
 #include "cmd/capture/capture_file.hpp"
 
-class Merger {
+class Merger final : public BatchSink {
 public:
-	using Clock = std::chrono::steady_clock;
-
 	// Past this, a worker that has two batches here waits, and its queue fills.
 	static constexpr std::size_t budget = 64 << 20;
 
 	Merger(const std::string &path, std::uint32_t snaplen, unsigned workers);
-	Merger(const Merger &) = delete;
-	Merger &operator=(const Merger &) = delete;
-	~Merger();
+	~Merger() override;
 
-	// A worker calls this at least so often, even with nothing.
-	[[nodiscard]] std::chrono::milliseconds period() const;
+	[[nodiscard]] std::chrono::milliseconds period() const override;
+	void add(unsigned worker, const pfq::batch &batch, Clock::time_point asked) override;
+	void close(unsigned worker) override;
 
-	// The batch has all that the worker's queue had at the time @asked.
-	void add(unsigned worker, const pfq::batch &batch, Clock::time_point asked);
-	void close(unsigned worker);
+	// It gives up on a pipe if its reader has stalled, or at a further signal.
+	void finish() override;
 
-	// Returns once the workers have closed and all is written, or the file has failed. It gives
-	// up on a pipe if its reader has stalled, or at a further signal.
-	void finish();
+	void call_off() override;
+	[[nodiscard]] bool failed() const override { return failed_; }
 
-	// Stops writing, and so lets go any worker that waits.
-	void call_off();
-
-	[[nodiscard]] bool failed() const { return failed_; }
 	void throw_failure() const;
 	[[nodiscard]] std::uint64_t written() const { return file_.records(); }
 
-	// Messages of netlink, CAN and the like, which cannot stand in a file of Ethernet frames.
+	// Packets that have no Ethernet form.
 	[[nodiscard]] std::uint64_t left_out() const { return left_out_; }
 
 private:

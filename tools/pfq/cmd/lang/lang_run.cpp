@@ -107,14 +107,10 @@ void Run::open_outputs(const std::string &pattern, const PcapReader &reader)
 		sockets_[member].file.emplace(split_name(pattern, member), max_file_snaplen);
 }
 
-// The engine knows one time for a whole batch. Here each packet is to meet maps at its own, and the
-// fragment cache at nearly that.
 void Run::take(const FileFrame &frame)
 {
-	const std::uint64_t tolerance = group_.maps().empty() ? 100 * PFQ_NS_PER_MS : 0;
-
 	if (frames_.size() == PFQ_BATCH_MAX || bytes_.size() + frame.bytes.size() > batch_bytes ||
-	    frame.time_ns - group_.time() > tolerance) {
+	    !group_.is_near(frame.time_ns)) {
 		run_batch();
 		group_.set_time(frame.time_ns);
 		flows_.set_time(frame.time_ns);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // pfq serve: keeps the groups of a file alive, and as the file says.
-#include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
 #include <cmath>
@@ -9,6 +8,7 @@
 
 #include "cmd/commands.hpp"
 #include "cmd/serve/held_group.hpp"
+#include "util/file.hpp"
 #include "util/text.hpp"
 #include "util/ticker.hpp"
 
@@ -147,22 +147,12 @@ private:
 	std::map<int, HeldGroup> held_;
 };
 
-// Each group and each egress port takes a descriptor.
-void raise_file_limit()
-{
-	rlimit limit{};
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 void serve(const std::string &path)
 {
 	Ticker ticker(Ticker::Event::hangup);
 	Server server;
 
-	raise_file_limit();
+	raise_file_limit(); // each group and each egress port takes a descriptor
 	server.apply(read_config(path));
 	announce(server.summary());
 	ticker.start(Seconds(HUGE_VAL));

@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "cmd/status/prometheus.hpp"
+#include "util/metrics.hpp"
 
 namespace {
 
@@ -82,18 +83,12 @@ std::string value_of(const json::value &value)
 	return value.is_array() ? std::to_string(value.as_array().size()) : plain(value);
 }
 
-void print_heading(std::ostream &out, const std::string &name, const std::string &help)
-{
-	out << "# HELP " << name << ' ' << help << "\n# TYPE " << name
-	    << (name.ends_with("_total") ? " counter\n" : " gauge\n");
-}
-
 void print_metric(std::ostream &out, const Subject &subject, const Metric &metric,
 		  const json::array &objects)
 {
 	const std::string name = "pfq_" + subject.name + "_" + metric.name;
 
-	print_heading(out, name, metric.help);
+	print_metric_heading(out, name, metric.help);
 	for (const json::value &object : objects) {
 		std::vector<std::string> labels;
 
@@ -110,7 +105,7 @@ void print_metric(std::ostream &out, const Subject &subject, const Metric &metri
 void print_single(std::ostream &out, const std::string &name, const std::string &help,
 		  const json::value &value)
 {
-	print_heading(out, name, help);
+	print_metric_heading(out, name, help);
 	out << name << ' ' << value_of(value) << '\n';
 }
 
@@ -128,7 +123,8 @@ json::array gather(const json::array &groups, const char *key)
 // The fields of an entry's key are its labels.
 void print_largest(std::ostream &out, const json::array &maps)
 {
-	print_heading(out, "pfq_map_largest_value", "The values of a map's largest entries.");
+	print_metric_heading(out, "pfq_map_largest_value",
+			     "The values of a map's largest entries.");
 	for (const json::value &map : maps) {
 		if (map.at("largest").is_null())
 			continue;
@@ -194,8 +190,8 @@ void print_prometheus(std::ostream &out, json::object snapshot)
 	print_map_metrics(out, snapshot.at("groups").as_array());
 	print_set_metrics(out, snapshot.at("groups").as_array());
 
-	print_heading(out, "pfq_group_program_value",
-		      "The program's inc and dec counters that are not 0.");
+	print_metric_heading(out, "pfq_group_program_value",
+			     "The program's inc and dec counters that are not 0.");
 	for (const json::value &group : snapshot.at("groups").as_array())
 		for (const auto &[index, value] : group.at("counters").as_object())
 			out << "pfq_group_program_value{" << label("group", plain(group.at("id")))

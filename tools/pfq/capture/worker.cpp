@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "cmd/capture/capture_worker.hpp"
+#include "capture/worker.hpp"
 
 #include "util/ticker.hpp"
 
@@ -49,37 +49,37 @@ Worker::~Worker()
 		thread_.join();
 }
 
-void Worker::start(unsigned number, Merger *file)
+void Worker::start(unsigned number, BatchSink *sink)
 {
-	thread_ = std::thread([this, number, file] {
+	thread_ = std::thread([this, number, sink] {
 		try {
 			pin_to(cpu_);
-			run(number, file);
+			run(number, sink);
 		} catch (...) {
 			failure_ = std::current_exception();
 			failed_ = true;
 			Ticker::nudge();
 		}
-		if (file != nullptr)
-			file->close(number);
+		if (sink != nullptr)
+			sink->close(number);
 	});
 }
 
-void Worker::run(unsigned number, Merger *file)
+void Worker::run(unsigned number, BatchSink *sink)
 {
-	const auto timeout = file != nullptr ? file->period() : pfq::forever;
+	const auto timeout = sink != nullptr ? sink->period() : pfq::forever;
 
 	for (bool last = false; !last;) {
 		last = stopping_;
 		try {
-			const auto asked = file != nullptr ? Merger::Clock::now() :
-							     Merger::Clock::time_point();
+			const auto asked = sink != nullptr ? BatchSink::Clock::now() :
+							     BatchSink::Clock::time_point();
 			const pfq::batch batch =
 				socket_.read(last ? std::chrono::milliseconds(0) : timeout);
 
 			count(batch);
-			if (file != nullptr && !(batch.empty() && stopping_))
-				file->add(number, batch, asked);
+			if (sink != nullptr && !(batch.empty() && stopping_))
+				sink->add(number, batch, asked);
 		} catch (const pfq::error &error) {
 			if (error.code() != std::errc::no_such_device)
 				throw;

@@ -7,7 +7,7 @@
 #include <optional>
 #include <thread>
 
-#include "cmd/capture/merger.hpp"
+#include "capture/sink.hpp"
 #include "model/capture_report.hpp"
 
 // A socket and the thread that reads it.
@@ -21,8 +21,8 @@ public:
 
 	pfq::socket &socket() { return socket_; }
 
-	// Worker 0 reports the devices that go. @file may be null.
-	void start(unsigned number, Merger *file);
+	// Worker 0 reports the devices that go. @sink may be null.
+	void start(unsigned number, BatchSink *sink);
 	[[nodiscard]] bool failed() const { return failed_; }
 	[[nodiscard]] Sample::Thread sample() const
 	{
@@ -36,7 +36,7 @@ public:
 	void finish();
 
 private:
-	void run(unsigned number, Merger *file);
+	void run(unsigned number, BatchSink *sink);
 	void count(const pfq::batch &batch);
 
 	std::optional<unsigned> cpu_;

@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// A capture from files. One thread reads them and runs the program. If there are to be several
+// workers, it shares the packets out by conversation, and they take one round while it fills the
+// next.
+#include <atomic>
+#include <barrier>
+#include <cstring>
+
+#include "capture/capture.hpp"
+#include "engine/offline_group.hpp"
+#include "util/pcap_file.hpp"
+
+extern "C" {
+#include "lang/packet/bpf.h"
+}
+
+namespace {
+
+constexpr std::size_t round_size = 128 << 10; // it stays in the CPU's cache
+constexpr std::size_t round_room = round_size + sizeof(pfq_packet) + max_file_snaplen;
+static_assert(round_room <= OfflineSocket::default_half);
+
+// A group of the module's engine, which takes packets as they stand in a queue.
+class Steering {
+public:
+	Steering(const std::optional<std::string> &program, const pfq::join_options &join,
+		 unsigned members)
+		: group_(program, join.key != 0 ? join.key : 1)
+	{
+		for (unsigned member = 0; member < members; member++) {
+			group_.set_member(member, 1,
+					  join.classes != 0 ? join.classes :
+							      PFQ_CLASS_BIT(PFQ_CLASS_DEFAULT));
+			group_.socket(member).receiver().timestamps = PFQ_TIME_PACKET;
+		}
+	}
+
+	void set_filter(const std::string &expression)
+	{
+		const pfq::filter_view code = compiled_.emplace(expression).view();
+
+		filter_ = { code.insns, static_cast<u32>(code.count),
+			    pfq_bpf_expects_tag(code.insns, code.count) };
+		group_.set_filter(&filter_);
+	}
+
+	OfflineSocket &socket(unsigned member) { return group_.socket(member); }
+
+	void run(const pfq::batch &batch)
+	{
+		for (const pfq::packet packet : batch) {
+			const std::uint64_t time = packet.header().time_ns;
+
+			if (count_ == PFQ_BATCH_MAX || !group_.is_near(time)) {
+				flush();
+				group_.set_time(time);
+			}
+			frames_[count_] =
+				pfq_flat_frame(packet.data(), packet.size(), packet.wire_size());
+			times_[count_++] = time;
+		}
+		flush();
+	}
+
+private:
+	void flush()
+	{
+		if (count_ != 0)
+			group_.run_on(engine_, std::span(frames_).first(count_), times_.data());
+		count_ = 0;
+	}
+
+	OfflineGroup group_;
+	OfflineEngine engine_;
+	std::optional<PcapFilter> compiled_;
+	pfq_filter filter_{};
+	std::array<pfq_frame, PFQ_BATCH_MAX> frames_{};
+	std::array<u64, PFQ_BATCH_MAX> times_{};
+	std::size_t count_ = 0;
+};
+
+class FileCapture final : public Capture {
+public:
+	explicit FileCapture(const CaptureSettings &settings);
+
+	[[nodiscard]] bool succeeded() const override;
+
+private:
+	struct Share {
+		pfq::batch batch;
+		std::atomic<std::uint64_t> packets = 0, bytes = 0;
+		std::exception_ptr failure;
+	};
+
+	// Runs between two rounds, while every thread waits.
+	struct Deal {
+		FileCapture *capture;
+
+		void operator()() const noexcept;
+	};
+
+	void start(BatchSink *sink) override;
+	bool is_over() override { return ended_; }
+	Sample sample() override;
+	Sample finish(BatchSink *sink) override;
+	void abandon() override;
+
+	pfq::batch read_round();
+	void deliver(unsigned worker, const pfq::batch &batch);
+	void read_all();
+	void work(unsigned worker);
+
+	std::optional<Steering> program_, spread_;
+	std::optional<PcapReader> reader_;
+	std::vector<std::uint64_t> round_ =
+		std::vector<std::uint64_t>(round_room / sizeof(std::uint64_t));
+	std::vector<Share> shares_;
+	std::barrier<Deal> barrier_;
+	BatchSink *sink_ = nullptr;
+	std::atomic<bool> stopping_ = false, ended_ = false;
+	bool all_read_ = false, last_round_ = false;
+	std::exception_ptr unreadable_;
+	std::vector<std::jthread> threads_; // the reader is the first
+};
+
+FileCapture::FileCapture(const CaptureSettings &settings)
+	: Capture(settings), shares_(settings.threads), barrier_(settings.threads + 1, Deal{ this })
+{
+	const std::string &program = settings.join.program;
+
+	if (!program.empty() || !settings.filter.empty())
+		program_.emplace(program.empty() ? std::nullopt : std::optional(program),
+				 settings.join, 1);
+	if (program_ && settings.open.snaplen != 0)
+		program_->socket(0).receiver().snaplen = settings.open.snaplen;
+	if (program_ && !settings.filter.empty())
+		program_->set_filter(settings.filter);
+	if (settings.threads > 1)
+		spread_.emplace(default_program, pfq::join_options{}, settings.threads);
+
+	const Interruptible waiting; // for a pipe
+
+	reader_.emplace(settings.files);
+}
+
+// The program and the filter see whole frames, as they do on a live link.
+pfq::batch FileCapture::read_round()
+{
+	const std::size_t snaplen =
+		program_ || settings_.open.snaplen == 0 ? max_file_snaplen : settings_.open.snaplen;
+	auto *const start = reinterpret_cast<std::uint8_t *>(round_.data());
+	pfq_batch rest{ start, start + round_room };
+	std::size_t count = 0;
+
+	try {
+		for (; rest.next < start + round_size; pfq_next(&rest), count++) {
+			const auto frame =
+				reader_->next(); // NOLINT(bugprone-unchecked-optional-access)
+
+			all_read_ = !frame;
+			if (!frame)
+				break;
+
+			auto *packet = new (start + (rest.next - start)) pfq_packet{
+				.time_ns = frame->time_ns,
+				.caplen = static_cast<std::uint32_t>(
+					std::min(frame->bytes.size(), snaplen)),
+				.len = frame->wire_size,
+				.header_len = sizeof(pfq_packet),
+			};
+
+			std::memcpy(packet + 1, frame->bytes.data(), packet->caplen);
+		}
+	} catch (const std::runtime_error &) {
+		if (!stopping_)
+			unreadable_ = std::current_exception();
+		all_read_ = true;
+	}
+	return { { start, rest.next }, count };
+}
+
+void FileCapture::deliver(unsigned worker, const pfq::batch &batch)
+{
+	Share &share = shares_[worker];
+	std::uint64_t bytes = 0;
+
+	for (const pfq::packet packet : batch)
+		bytes += packet.wire_size();
+	share.packets += batch.size();
+	share.bytes += bytes;
+	try {
+		sink_->add(worker, batch, {});
+	} catch (...) {
+		share.failure = std::current_exception();
+		stopping_ = true;
+	}
+}
+
+void FileCapture::Deal::operator()() const noexcept
+{
+	for (unsigned worker = 0; worker < capture->shares_.size() && capture->spread_; worker++)
+		capture->shares_[worker].batch = capture->spread_->socket(worker).read();
+	capture->last_round_ = capture->all_read_;
+}
+
+void FileCapture::read_all()
+{
+	while (!all_read_) {
+		pfq::batch batch = read_round();
+
+		all_read_ |= stopping_;
+		if (program_) {
+			program_->run(batch);
+			batch = program_->socket(0).read();
+		}
+		if (spread_) {
+			spread_->run(batch);
+			barrier_.arrive_and_wait();
+		} else {
+			deliver(0, batch);
+		}
+	}
+	ended_ = true;
+	Ticker::nudge();
+	if (!spread_)
+		sink_->close(0);
+}
+
+void FileCapture::work(unsigned worker)
+{
+	for (bool last = false; !last;) {
+		barrier_.arrive_and_wait();
+		last = last_round_;
+		deliver(worker, shares_[worker].batch);
+	}
+	sink_->close(worker);
+}
+
+void FileCapture::start(BatchSink *sink)
+{
+	sink_ = sink;
+	threads_.emplace_back([this] { read_all(); });
+	for (unsigned worker = 0; spread_ && worker < shares_.size(); worker++)
+		threads_.emplace_back([this, worker] { work(worker); });
+}
+
+Sample FileCapture::sample()
+{
+	Sample now;
+
+	for (const Share &share : shares_)
+		now.threads.push_back({ share.packets, share.bytes });
+	return now;
+}
+
+void FileCapture::abandon()
+{
+	stopping_ = true;
+	if (!threads_.empty())
+		interrupt_until(threads_.front().native_handle(), ended_);
+	threads_.clear();
+}
+
+Sample FileCapture::finish(BatchSink *sink)
+{
+	abandon();
+	sink->finish();
+	for (const Share &share : shares_)
+		if (share.failure)
+			std::rethrow_exception(share.failure);
+	return sample();
+}
+
+bool FileCapture::succeeded() const
+{
+	if (unreadable_)
+		std::rethrow_exception(unreadable_);
+	return true;
+}
+
+} // namespace
+
+std::unique_ptr<Capture> open_file_capture(const CaptureSettings &settings)
+{
+	return std::make_unique<FileCapture>(settings);
+}

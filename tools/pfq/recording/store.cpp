@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "recording/store.hpp"
+
+#include <fcntl.h>
+
+#include <iostream>
+
+#include "recording/index_reader.hpp"
+#include "recording/recorded_file.hpp"
+#include "util/text.hpp"
+
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr std::uint64_t default_file_size = 1 << 30, most_default_reserve = 4ULL << 30;
+constexpr auto time_to_free = std::chrono::seconds(30);
+
+// The pcap file is the last to go, so that nothing is left that no later start would find.
+std::array<fs::path, 3> parts_of(const fs::path &pcap)
+{
+	return { damaged_path(pcap), index_path(pcap), pcap };
+}
+
+std::uint64_t size_with_parts(const fs::path &pcap)
+{
+	std::uint64_t sum = 0;
+
+	for (const fs::path &part : parts_of(pcap))
+		if (struct stat status = {}; lstat(part.c_str(), &status) == 0)
+			sum += status.st_size;
+	return sum;
+}
+
+Extent repaired(const fs::path &path)
+{
+	if (const auto whole = IndexReader(path, fs::file_size(path)).whole())
+		return *whole;
+
+	RecordedFile file(File(path, O_RDWR | O_NOFOLLOW));
+	const Extent whole = file.repair();
+
+	std::cerr << "pfq: " +
+			     printable("repaired " + path.string() + ", which has " +
+				       std::to_string(whole.packets) + " packets" +
+				       (file.is_damaged() ? "; the rest was damaged, and is in " +
+								    damaged_path(path).string() :
+							    "")) +
+			     '\n';
+	return whole;
+}
+
+std::runtime_error too_full(const fs::path &folder, std::uint64_t reserve)
+{
+	return std::runtime_error(
+		"the disk of " + folder.string() + " is too full: " + size_text(reserve) +
+		" are to stay free (--reserve), and deleting old recordings cannot make room");
+}
+
+} // namespace
+
+Store::Store(const std::vector<std::string> &folders, const StoreLimits &limits, unsigned streams)
+	: limits_(limits), streams_(streams)
+{
+	for (const std::string &path : folders) {
+		for (std::error_code ignored; const Place &earlier : places_)
+			if (fs::equivalent(earlier.folder.path(), path, ignored))
+				throw std::runtime_error("the folder " + path + " is named twice");
+
+		Place &place = places_.emplace_back(Place{ Folder(path, limits.mode) });
+
+		place.disk = &disks_[place.folder.device()];
+		place.disk->reserve = limits.reserve.value_or(
+			std::min(place.folder.space().total / 20, most_default_reserve));
+	}
+	for (Place &place : places_)
+		adopt(place);
+	choose_file_size();
+}
+
+// A file that cannot be repaired is kept until its turn comes, and does not stop the recording.
+void Store::adopt(Place &place)
+{
+	std::size_t others = 0;
+
+	for (const auto &[serial, path] : recorded_files(place.folder.path())) {
+		next_serial_ =
+			std::max(next_serial_.load(), place.folder.owns(path) ? serial + 1 : 0);
+		if (!place.folder.owns(path)) {
+			others++;
+			continue;
+		}
+
+		const auto entry = entries_.insert({ serial, { path, &place, 0, UINT64_MAX, 0 } });
+
+		try {
+			const Extent whole = repaired(path);
+
+			entry->second.first_ns = whole.first_ns;
+			entry->second.last_ns = whole.last_ns;
+			if (whole.packets == 0 && !fs::exists(damaged_path(path))) {
+				remove(entry);
+				continue;
+			}
+		} catch (const std::system_error &error) {
+			std::cerr << "pfq: " + printable(error.what()) + '\n';
+		}
+		resize(entry->second, size_with_parts(path));
+	}
+	if (others != 0)
+		std::cerr << "pfq: " + printable(place.folder.path()) + " has " +
+				     std::to_string(others) +
+				     " files of another recording, which are neither counted nor "
+				     "deleted\n";
+}
+
+void Store::choose_file_size()
+{
+	const std::uint64_t parts = streams_ * (limits_.file_size ? 2 : 8);
+
+	file_size_ = std::min(limits_.file_size.value_or(default_file_size),
+			      limits_.keep.value_or(UINT64_MAX) / parts);
+	for (const Place &place : places_) {
+		const Folder::Space space = place.folder.space();
+		std::uint64_t usable = space.available;
+
+		for (const auto &[serial, entry] : entries_)
+			usable += entry.place->disk == place.disk ? entry.size : 0;
+		if (space.total == 0)
+			continue;
+		if (usable < place.disk->reserve + parts * least_file_size)
+			throw too_full(place.folder.path(), place.disk->reserve);
+		file_size_ = std::min(file_size_, (usable - place.disk->reserve) / parts);
+	}
+	file_size_ = std::max(file_size_, least_file_size);
+}
+
+void Store::resize(Entry &entry, std::uint64_t size)
+{
+	size_ += size - std::exchange(entry.size, size);
+}
+
+Store::Entries::iterator Store::remove(Entries::iterator entry)
+{
+	for (const fs::path &part : parts_of(entry->second.path))
+		if (unlink(part.c_str()) != 0 && errno != ENOENT)
+			throw std::system_error(errno, std::generic_category(),
+						"cannot delete " + part.string());
+	resize(entry->second, 0);
+	return entries_.erase(entry);
+}
+
+// On that disk, or with null on any.
+Store::Entries::iterator Store::oldest_closed(const Disk *disk)
+{
+	return std::ranges::find_if(entries_, [&](const auto &numbered) {
+		return !numbered.second.is_open &&
+		       (disk == nullptr || numbered.second.place->disk == disk);
+	});
+}
+
+void Store::obey_keep()
+{
+	for (;
+	     size_ > limits_.keep.value_or(UINT64_MAX) && oldest_closed(nullptr) != entries_.end();
+	     deleted_++)
+		remove(oldest_closed(nullptr));
+}
+
+void Store::free_space(const Place &place, std::uint64_t bytes)
+{
+	const Folder::Space space = place.folder.space();
+	Disk &disk = *place.disk;
+	std::uint64_t available = space.available;
+
+	if (space.total == 0)
+		return;
+	// What is expected does not count once the disk is really about to fill.
+	if (Clock::now() < disk.expected_until && available >= disk.reserve / 2 + bytes)
+		available = std::max(available, disk.expected);
+	for (; available < disk.reserve + bytes; deleted_++) {
+		const auto oldest = oldest_closed(&disk);
+
+		if (oldest == entries_.end())
+			throw too_full(place.folder.path(), disk.reserve);
+		available += size_with_parts(oldest->second.path);
+		remove(oldest);
+		disk.expected_until = Clock::now() + time_to_free;
+	}
+	disk.expected = available - bytes;
+}
+
+Store::NewFile Store::create(std::uint64_t serial, std::uint64_t time_ns)
+{
+	std::unique_lock guard(lock_);
+	Place &place = *std::ranges::min_element(places_, {}, [](const Place &one) {
+		return std::pair(one.open_files, one.last_serial);
+	});
+	const fs::path path = place.folder.name_file(serial, time_ns);
+
+	free_space(place, 0);
+
+	NewFile file{ .pcap = File(path, O_WRONLY | O_CREAT | O_EXCL),
+		      .entry = entries_.insert(
+			      { serial, { path, &place, 0, time_ns, time_ns, true } }) };
+
+	place.open_files++;
+	place.last_serial = serial;
+	created_++;
+	guard.unlock();
+	file.pcap.lock();
+	file.index = File(index_path(path), O_WRONLY | O_CREAT | O_NOFOLLOW);
+	for (const File *part : { &file.pcap, &file.index })
+		fchmod(part->fd(), limits_.mode);
+	place.folder.sync();
+	return file;
+}
+
+void Store::make_room(Entries::iterator entry, std::uint64_t size)
+{
+	const std::scoped_lock guard(lock_);
+	const std::uint64_t growth = size - std::min(size, entry->second.size);
+
+	resize(entry->second, size);
+	obey_keep();
+	free_space(*entry->second.place, growth);
+}
+
+void Store::close(Entries::iterator entry, const Extent &extent)
+{
+	const std::scoped_lock guard(lock_);
+	Entry &closed = entry->second;
+
+	closed.place->open_files--;
+	closed.first_ns = extent.first_ns;
+	closed.last_ns = extent.last_ns;
+	resize(closed, size_with_parts(closed.path));
+	obey_keep();
+	closed.is_open = false;
+	if (extent.packets == 0) {
+		created_--;
+		remove(entry);
+	}
+}
+
+void Store::expire(std::uint64_t now_ns)
+{
+	const std::uint64_t limit = now_ns - std::min(now_ns, limits_.keep_for_ns.value_or(now_ns));
+	const std::scoped_lock guard(lock_);
+
+	obey_keep();
+	for (auto entry = entries_.begin(); limit != 0 && entry != entries_.end();) {
+		const Entry &file = entry->second;
+		const bool expired =
+			!file.is_open && file.first_ns <= file.last_ns && file.last_ns < limit;
+
+		entry = expired ? remove(entry) : std::next(entry);
+		deleted_ += expired ? 1 : 0;
+	}
+}
+
+Extent Store::span() const
+{
+	const std::scoped_lock guard(lock_);
+	Extent all;
+
+	for (const auto &[serial, entry] : entries_)
+		all.add(Extent{ .first_ns = entry.first_ns, .last_ns = entry.last_ns });
+	return all;
+}

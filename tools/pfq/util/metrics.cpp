@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "util/metrics.hpp"
+
+#include <iostream>
+#include <sstream>
+
+#include "util/file.hpp"
+
+namespace {
+
+constexpr mode_t readable_by_all = 0644;
+
+} // namespace
+
+void print_metric_heading(std::ostream &out, const std::string &name, const std::string &help)
+{
+	out << "# HELP " << name << ' ' << help << "\n# TYPE " << name
+	    << (name.ends_with("_total") ? " counter\n" : " gauge\n");
+}
+
+MetricsFile::MetricsFile(std::string path, std::string prefix)
+	: path_(std::move(path)), prefix_(std::move(prefix))
+{
+	if (path_.empty())
+		return;
+	if (std::filesystem::exists(path_) &&
+	    !std::filesystem::is_regular_file(std::filesystem::symlink_status(path_)))
+		throw std::runtime_error("the metrics would replace " + path_ +
+					 ", which is not an ordinary file");
+	replace_file(path_, "", readable_by_all);
+}
+
+void MetricsFile::write(const std::vector<PlainMetric> &metrics)
+{
+	std::ostringstream text;
+
+	if (path_.empty())
+		return;
+	for (const auto &[name, help, value] : metrics) {
+		print_metric_heading(text, prefix_ + name, help);
+		text << prefix_ << name << ' ' << value << '\n';
+	}
+	try {
+		replace_file(path_, text.str(), readable_by_all);
+		failing_ = false;
+	} catch (const std::system_error &error) {
+		if (!std::exchange(failing_, true))
+			std::cerr << std::string("pfq: ") + error.what() + '\n';
+	}
+}
