@@ -31,6 +31,8 @@ pkg_check_modules(netlink REQUIRED IMPORTED_TARGET libnl-genl-3.0 libnl-route-3.
 pkg_check_modules(curses REQUIRED IMPORTED_TARGET ncursesw)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
+pkg_check_modules(nettle REQUIRED IMPORTED_TARGET nettle)
+pkg_check_modules(osip REQUIRED IMPORTED_TARGET libosip2)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 
 add_subdirectory(user)

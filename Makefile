@@ -8,7 +8,7 @@
 #   make demo [PCAP=FILE]    steered capture, shown in a VM
 #   make test                unit tests, the protocol's checks, a short fuzz, then VM tests on each cached kernel
 #   make test-stress         life-cycle changes under traffic, a short soak and a short ABI fuzz
-#   make test-applications   tshark, Scapy, ngrep, softflowd and pmacctd, alone and on PFQ; OpenSSL's hellos
+#   make test-applications   tshark, Scapy, ngrep, softflowd and pmacctd, alone and on PFQ; OpenSSL's hellos; IPFIX collectors
 #   make test-drivers        mlx5, ice, bnxt, ena and vmxnet3, rebuilt and then loaded in the VM
 #   make test-debug          the VM tests on a kernel with KASAN, UBSAN, lockdep and kmemleak
 #   make test-soak           on that kernel, 20 minutes each of the ABI fuzzer and the soak
@@ -36,12 +36,12 @@ GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KE
 # Unless KERNEL is given, these run on the newest kernel only: most of the xdp path, slow tests of
 # user space, and further NICs on a receive path that others cover.
 ONCE := Xdp.*:XdpIgb/*:XdpVirtio/*Host*:XdpVirtio/*Filters*:XdpVirtio/*Pool*:XdpVirtio/*Captures*
-ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:ToolsOn*:Workers.*:Exec.*:CaptureLimits.*:Recording.*:Serve.*:Sets.Serve*:Sets.TheCommand*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
+ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:ToolsOn*:Workers.*:Exec.*:CaptureLimits.*:Recording.*:LiveFlows.*:Serve.*:Sets.Serve*:Sets.TheCommand*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
 ONCE := $(ONCE):Dedicated.*:StockVirtio/Path.*:RebuiltE1000e/Path.*:Stock/Bridge.*
 
 # Too slow for 'make test'. Faults need the debug kernel.
 STRESS = Stress*:Soak.*:AbiFuzzer.*
-APPLICATIONS = Applications.*:PcapPrograms.TwoTsharks*:ServerNames.*
+APPLICATIONS = Applications.*:Collectors.*:PcapPrograms.TwoTsharks*:ServerNames.*
 NOT_BY_DEFAULT = $(STRESS):$(APPLICATIONS):Faults.*
 
 MODULE_DIR = $(CURDIR)/build/kernel/$(KERNEL)
@@ -154,7 +154,7 @@ test-drivers: lab
 # Faults get a boot of their own. One that hits kmemleak makes it print under its lock, and if a
 # CPU is unplugged later, lockdep reports that and stops.
 test-debug: debug-kernel
-	@$(SUBMAKE) test-vm KERNEL=$$(scripts/debug-kernel) NOT_BY_DEFAULT='Faults.*:Applications.*'
+	@$(SUBMAKE) test-vm KERNEL=$$(scripts/debug-kernel) NOT_BY_DEFAULT='Faults.*:$(APPLICATIONS)'
 	@$(if $(ONLY),,$(SUBMAKE) test-vm KERNEL=$$(scripts/debug-kernel) ONLY='Faults.*')
 
 test-soak: debug-kernel
@@ -194,6 +194,7 @@ bench:
 else
 bench: SHELL = bash -o pipefail
 bench: lab
+	@scripts/guest-tools fetch-applications
 	@$(SUBMAKE) user drivers driver-tests/vm/testnic KERNEL=$(GUEST) DRIVERS='igb e1000e' TARGETS=bench
 	@build/tests/bench-traces build/traces
 	@status=0; $(if $(ONLY),,tests/bench/native | tee build/bench-native.txt || status=1;) \

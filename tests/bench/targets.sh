@@ -45,6 +45,7 @@ print_targets() {
 		done
 	done
 	host_targets
+	times_dearer softflowd 'pfq flows' Blend '>=' 3
 	for file in "$PFQ_TOP"/examples/programs/*.pfq; do
 		adds "driver, ${file##*/}" 'driver, no program' Blend 340
 	done

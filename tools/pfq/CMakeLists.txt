@@ -16,13 +16,13 @@ target_link_libraries(pfq-traffic PUBLIC pfq-internal)
 add_library(pfq-checks STATIC cmd/doctor/checks.cpp host/machine.cpp host/nic.cpp util/text.cpp)
 target_link_libraries(pfq-checks PUBLIC pfq-internal PRIVATE PkgConfig::netlink)
 
-file(GLOB commands CONFIGURE_DEPENDS capture/*.cpp cmd/*/*.cpp model/*.cpp recording/*.cpp)
+file(GLOB commands CONFIGURE_DEPENDS calls/*.cpp capture/*.cpp cmd/*/*.cpp flows/*.cpp model/*.cpp recording/*.cpp)
 list(FILTER commands EXCLUDE REGEX "/(checks|rewrite|synthetic)[.]cpp$")
 add_executable(pfq-command main.cpp ${commands} host/process.cpp util/command.cpp util/file.cpp util/json_table.cpp
-	util/lang_json.cpp util/meter.cpp util/metrics.cpp util/ticker.cpp util/time_text.cpp)
+	util/lang_json.cpp util/meter.cpp util/metrics.cpp util/rows.cpp util/terminal.cpp util/ticker.cpp util/time_text.cpp)
 target_link_libraries(pfq-command PRIVATE pfq-checks pfq-irq pfq-offline pfq-pcap-file pfq-proc-table pfq-traffic
 	Boost::json Boost::program_options PkgConfig::compression PkgConfig::curses PkgConfig::systemd PkgConfig::toml
-	PkgConfig::uring Threads::Threads)
+	PkgConfig::nettle PkgConfig::osip PkgConfig::uring Threads::Threads)
 set_target_properties(pfq-command PROPERTIES OUTPUT_NAME pfq BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 add_dependencies(pfq-command pcap-pfq)
 add_custom_command(TARGET pfq-command POST_BUILD

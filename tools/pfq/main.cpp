@@ -23,6 +23,8 @@ constexpr std::array commands{
 		 capture_command },
 	Command{ "record", "", "record packets to disk, with an index", record_command },
 	Command{ "extract", "", "get packets back from a recording", extract_command },
+	Command{ "flows", "", "print or export flow records, time series and call records",
+		 flows_command },
 	Command{ "exec", "", "run a libpcap program on PFQ, in one copy or several", exec_command },
 	Command{ "gen", "pfq-gen", "send made-up packets, or replay a file", gen_command },
 	Command{ "bridge", "", "join two devices inside the kernel", bridge_command },

@@ -14,15 +14,21 @@ struct pfq_flat_owner {
 	struct pfq_arrival arrival;
 };
 
+static inline void pfq_set_flat_frame(struct pfq_frame *frame, const u8 *bytes, u32 caplen, u32 len)
+{
+	frame->head = bytes ? bytes : (const u8 *)""; /* an empty container may have no address */
+	frame->owner = NULL;
+	frame->caplen = caplen;
+	frame->len = len;
+	frame->head_len = caplen;
+	frame->is_xdp = false;
+}
+
 static inline struct pfq_frame pfq_flat_frame(const u8 *bytes, u32 caplen, u32 len)
 {
 	struct pfq_frame frame;
 
-	memset(&frame, 0, sizeof(frame));
-	frame.head = bytes ? bytes : (const u8 *)""; /* an empty container may have no address */
-	frame.head_len = caplen;
-	frame.caplen = caplen;
-	frame.len = len;
+	pfq_set_flat_frame(&frame, bytes, caplen, len);
 	return frame;
 }
 

@@ -55,8 +55,8 @@ public:
 				flush();
 				group_.set_time(time);
 			}
-			frames_[count_] =
-				pfq_flat_frame(packet.data(), packet.size(), packet.wire_size());
+			pfq_set_flat_frame(&frames_[count_], packet.data(), packet.size(),
+					   packet.wire_size());
 			times_[count_++] = time;
 		}
 		flush();
@@ -106,12 +106,12 @@ private:
 	void abandon() override;
 
 	pfq::batch read_round();
-	void deliver(unsigned worker, const pfq::batch &batch);
+	void deliver(unsigned worker, const pfq::batch &batch, std::uint64_t time_ns);
 	void read_all();
 	void work(unsigned worker);
 
 	std::optional<Steering> program_, spread_;
-	std::optional<PcapReader> reader_;
+	std::unique_ptr<PcapReader> reader_;
 	std::vector<std::uint64_t> round_ =
 		std::vector<std::uint64_t>(round_room / sizeof(std::uint64_t));
 	std::vector<Share> shares_;
@@ -119,6 +119,7 @@ private:
 	BatchSink *sink_ = nullptr;
 	std::atomic<bool> stopping_ = false, ended_ = false;
 	bool all_read_ = false, last_round_ = false;
+	std::uint64_t read_ns_ = 0, dealt_ns_ = 0; // the times of those rounds' last packets
 	std::exception_ptr unreadable_;
 	std::vector<std::jthread> threads_; // the reader is the first
 };
@@ -136,11 +137,11 @@ FileCapture::FileCapture(const CaptureSettings &settings)
 	if (program_ && !settings.filter.empty())
 		program_->set_filter(settings.filter);
 	if (settings.threads > 1)
-		spread_.emplace(default_program, pfq::join_options{}, settings.threads);
+		spread_.emplace(settings.steering, pfq::join_options{}, settings.threads);
 
 	const Interruptible waiting; // for a pipe
 
-	reader_.emplace(settings.files);
+	reader_ = std::make_unique<PcapReader>(settings.files);
 }
 
 // The program and the filter see whole frames, as they do on a live link.
@@ -151,25 +152,24 @@ pfq::batch FileCapture::read_round()
 	auto *const start = reinterpret_cast<std::uint8_t *>(round_.data());
 	pfq_batch rest{ start, start + round_room };
 	std::size_t count = 0;
+	FileFrame frame{};
 
 	try {
 		for (; rest.next < start + round_size; pfq_next(&rest), count++) {
-			const auto frame =
-				reader_->next(); // NOLINT(bugprone-unchecked-optional-access)
-
-			all_read_ = !frame;
-			if (!frame)
+			all_read_ = !reader_->next(frame);
+			if (all_read_)
 				break;
 
 			auto *packet = new (start + (rest.next - start)) pfq_packet{
-				.time_ns = frame->time_ns,
+				.time_ns = frame.time_ns,
 				.caplen = static_cast<std::uint32_t>(
-					std::min(frame->bytes.size(), snaplen)),
-				.len = frame->wire_size,
+					std::min(frame.bytes.size(), snaplen)),
+				.len = frame.wire_size,
 				.header_len = sizeof(pfq_packet),
 			};
 
-			std::memcpy(packet + 1, frame->bytes.data(), packet->caplen);
+			std::memcpy(packet + 1, frame.bytes.data(), packet->caplen);
+			read_ns_ = frame.time_ns;
 		}
 	} catch (const std::runtime_error &) {
 		if (!stopping_)
@@ -179,7 +179,7 @@ pfq::batch FileCapture::read_round()
 	return { { start, rest.next }, count };
 }
 
-void FileCapture::deliver(unsigned worker, const pfq::batch &batch)
+void FileCapture::deliver(unsigned worker, const pfq::batch &batch, std::uint64_t time_ns)
 {
 	Share &share = shares_[worker];
 	std::uint64_t bytes = 0;
@@ -189,7 +189,7 @@ void FileCapture::deliver(unsigned worker, const pfq::batch &batch)
 	share.packets += batch.size();
 	share.bytes += bytes;
 	try {
-		sink_->add(worker, batch, {});
+		sink_->add(worker, batch, { .time_ns = time_ns });
 	} catch (...) {
 		share.failure = std::current_exception();
 		stopping_ = true;
@@ -200,6 +200,7 @@ void FileCapture::Deal::operator()() const noexcept
 {
 	for (unsigned worker = 0; worker < capture->shares_.size() && capture->spread_; worker++)
 		capture->shares_[worker].batch = capture->spread_->socket(worker).read();
+	capture->dealt_ns_ = capture->read_ns_;
 	capture->last_round_ = capture->all_read_;
 }
 
@@ -217,7 +218,7 @@ void FileCapture::read_all()
 			spread_->run(batch);
 			barrier_.arrive_and_wait();
 		} else {
-			deliver(0, batch);
+			deliver(0, batch, read_ns_);
 		}
 	}
 	ended_ = true;
@@ -231,7 +232,7 @@ void FileCapture::work(unsigned worker)
 	for (bool last = false; !last;) {
 		barrier_.arrive_and_wait();
 		last = last_round_;
-		deliver(worker, shares_[worker].batch);
+		deliver(worker, shares_[worker].batch, dealt_ns_);
 	}
 	sink_->close(worker);
 }

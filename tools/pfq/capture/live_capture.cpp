@@ -136,7 +136,7 @@ void LiveCapture::join()
 						 "; name a device with -i to create it");
 		// A lone socket that nobody can join has nothing to share.
 		if (options.program.empty() && (settings_.threads > 1 || !own_group()))
-			options.program = default_program;
+			options.program = own_group() ? settings_.steering : default_program;
 	}
 	if (own_group()) {
 		options.sources.clear();

@@ -16,6 +16,7 @@ struct CaptureSettings {
 	std::string filter;
 	Seconds duration;
 	std::vector<std::string> files; // to read in place of devices
+	std::string steering = default_program; // among the threads, if they are given no program
 };
 
 inline std::uint64_t queue_memory(const CaptureSettings &settings)

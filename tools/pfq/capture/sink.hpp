@@ -19,8 +19,15 @@ public:
 	// On a live link, each worker calls add() at least this often, even with no packet.
 	[[nodiscard]] virtual std::chrono::milliseconds period() const = 0;
 
-	// From the worker's thread. The batch has all that its queue had at the time @asked.
-	virtual void add(unsigned worker, const pfq::batch &batch, Clock::time_point asked) = 0;
+	// When a worker asked for a batch, which has all that its queue had by then.
+	struct Moment {
+		Clock::time_point steady;
+		std::uint64_t
+			time_ns; // the wall clock's, or in a file that of the last packet read
+	};
+
+	// These two come from the worker's thread.
+	virtual void add(unsigned worker, const pfq::batch &batch, Moment asked) = 0;
 	virtual void close(unsigned worker) = 0;
 
 	// Returns once the workers have closed and all is written, or the sink has failed.

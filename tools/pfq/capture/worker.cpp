@@ -2,6 +2,7 @@
 #include "capture/worker.hpp"
 
 #include "util/ticker.hpp"
+#include "util/time_text.hpp"
 
 #include <sched.h>
 #include <unistd.h>
@@ -72,8 +73,10 @@ void Worker::run(unsigned number, BatchSink *sink)
 	for (bool last = false; !last;) {
 		last = stopping_;
 		try {
-			const auto asked = sink != nullptr ? BatchSink::Clock::now() :
-							     BatchSink::Clock::time_point();
+			const BatchSink::Moment asked =
+				sink != nullptr ? BatchSink::Moment{ BatchSink::Clock::now(),
+								     wall_clock_ns() } :
+						  BatchSink::Moment{};
 			const pfq::batch batch =
 				socket_.read(last ? std::chrono::milliseconds(0) : timeout);
 

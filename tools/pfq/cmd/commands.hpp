@@ -9,6 +9,7 @@ int capture_command(const Arguments &arguments);
 int doctor_command(const Arguments &arguments);
 int exec_command(const Arguments &arguments);
 int extract_command(const Arguments &arguments);
+int flows_command(const Arguments &arguments);
 int gen_command(const Arguments &arguments);
 int lang_check_command(const Arguments &arguments);
 int lang_list_command(const Arguments &arguments);

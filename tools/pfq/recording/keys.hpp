@@ -115,7 +115,7 @@ class InnerParser {
 public:
 	NetworkLayer parse(ByteView frame)
 	{
-		desc_.frame = pfq_flat_frame(frame.data(), frame.size(), frame.size());
+		pfq_set_flat_frame(&desc_.frame, frame.data(), frame.size(), frame.size());
 		headers_ = pfq_parse_one(&desc_, true);
 		if (frame.size() < ETH_HLEN)
 			return {};

@@ -15,8 +15,8 @@ public:
 	CaptureFormat &operator=(const CaptureFormat &) = delete;
 	virtual ~CaptureFormat() = default;
 
-	// An Ethernet frame, whose bytes last until the next call.
-	virtual std::optional<FileFrame> next() = 0;
+	// Gives an Ethernet frame, whose bytes last until the next call, or false at the end.
+	virtual bool next(FileFrame &frame) = 0;
 };
 
 bool is_pcapng(Input &input);

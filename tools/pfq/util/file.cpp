@@ -124,7 +124,7 @@ bool is_writable(int descriptor, std::chrono::milliseconds patience)
 {
 	pollfd place{ .fd = descriptor, .events = POLLOUT };
 
-	return poll(&place, 1, static_cast<int>(patience.count())) != 0;
+	return poll(&place, 1, static_cast<int>(patience.count())) > 0;
 }
 
 void raise_file_limit()

@@ -13,7 +13,7 @@ class Pcap final : public CaptureFormat {
 public:
 	explicit Pcap(std::unique_ptr<Input> input);
 
-	std::optional<FileFrame> next() override;
+	bool next(FileFrame &frame) override;
 
 private:
 	static ssize_t read_input(void *cookie, char *to, std::size_t size) noexcept;
@@ -67,23 +67,24 @@ void Pcap::fail(const std::string &cause) const
 	throw std::runtime_error(cause);
 }
 
-std::optional<FileFrame> Pcap::next()
+bool Pcap::next(FileFrame &frame)
 {
 	pcap_pkthdr *header = nullptr;
 	const u_char *data = nullptr;
 	const int result = pcap_next_ex(handle_.get(), &header, &data);
 
 	if (result == PCAP_ERROR_BREAK)
-		return std::nullopt;
+		return false;
 	if (result != 1)
 		fail(pcap_geterr(handle_.get()));
 
 	// The file's seconds are unsigned, but libpcap extends their sign.
-	const std::uint64_t time_ns =
-		static_cast<std::uint32_t>(header->ts.tv_sec) * ns_per_second +
-		static_cast<std::uint32_t>(header->ts.tv_usec);
-
-	return to_ethernet(*link_type_, { { data, header->caplen }, header->len, time_ns }, room_);
+	frame.time_ns = static_cast<std::uint32_t>(header->ts.tv_sec) * ns_per_second +
+			static_cast<std::uint32_t>(header->ts.tv_usec);
+	frame.bytes = { data, header->caplen };
+	frame.wire_size = header->len;
+	to_ethernet(*link_type_, frame, room_);
+	return true;
 }
 
 } // namespace

@@ -66,7 +66,7 @@ class Pcapng final : public CaptureFormat {
 public:
 	explicit Pcapng(std::unique_ptr<Input> input);
 
-	std::optional<FileFrame> next() override;
+	bool next(FileFrame &frame) override;
 
 private:
 	[[nodiscard]] bool has_ended() const { return input_->peek(1).empty(); }
@@ -116,12 +116,14 @@ Pcapng::Pcapng(std::unique_ptr<Input> input) : input_(std::move(input))
 	}
 }
 
-std::optional<FileFrame> Pcapng::next()
+bool Pcapng::next(FileFrame &frame)
 {
 	while (!has_ended())
-		if (const auto frame = read_block())
-			return frame;
-	return std::nullopt;
+		if (const auto found = read_block()) {
+			frame = *found;
+			return true;
+		}
+	return false;
 }
 
 ByteView Pcapng::need(std::size_t size) const
@@ -287,10 +289,12 @@ FileFrame Pcapng::frame_of(const Interface &interface, ByteView data, std::uint3
 	if (captured > data.size())
 		damaged("a packet of " + std::to_string(captured) +
 			" bytes is longer than its block");
-	return to_ethernet(*interface.link_type,
-			   { data.first(std::min(captured, max_file_snaplen)),
-			     std::max(wire_size, captured), time_ns_ },
-			   room_);
+
+	FileFrame frame{ data.first(std::min(captured, max_file_snaplen)),
+			 std::max(wire_size, captured), time_ns_ };
+
+	to_ethernet(*interface.link_type, frame, room_);
+	return frame;
 }
 
 } // namespace

@@ -194,11 +194,11 @@ void refuse_link_type(unsigned number)
 
 // Both addresses are zero, as the module makes them for tun. A cooked header knows only the
 // sender's, which alone would steer the two directions of a conversation apart.
-FileFrame to_ethernet(const LinkType &type, FileFrame packet, std::vector<std::uint8_t> &room)
+void to_ethernet(const LinkType &type, FileFrame &packet, std::vector<std::uint8_t> &room)
 {
 	packet.wire_size = std::max<std::size_t>(packet.wire_size, packet.bytes.size());
 	if (type.read_header == nullptr)
-		return packet;
+		return;
 
 	const LinkHeader header = type.read_header(packet);
 	const auto payload = packet.bytes.subspan(std::min(header.size, packet.bytes.size()));
@@ -210,6 +210,6 @@ FileFrame to_ethernet(const LinkType &type, FileFrame packet, std::vector<std::u
 	room.assign(ETH_HLEN, 0);
 	boost::endian::store_big_u16(&room[offsetof(ethhdr, h_proto)], header.ethertype);
 	room.insert(room.end(), payload.data(), payload.data() + kept);
-	return { room, static_cast<std::uint32_t>(std::min<std::uint64_t>(wire_size, UINT32_MAX)),
-		 packet.time_ns };
+	packet.bytes = room;
+	packet.wire_size = std::min<std::uint64_t>(wire_size, UINT32_MAX);
 }

@@ -14,4 +14,4 @@ const LinkType *find_link_type(unsigned number);
 
 // Replaces any other link header with an Ethernet one, in @room. The result has at most
 // max_file_snaplen bytes, and no more than its wire size.
-FileFrame to_ethernet(const LinkType &type, FileFrame packet, std::vector<std::uint8_t> &room);
+void to_ethernet(const LinkType &type, FileFrame &packet, std::vector<std::uint8_t> &room);

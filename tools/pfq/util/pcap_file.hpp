@@ -38,7 +38,15 @@ public:
 
 	// The bytes last until the next call. A damaged file gives its whole packets, and then
 	// throws.
-	std::optional<FileFrame> next();
+	std::optional<FileFrame> next()
+	{
+		FileFrame frame{};
+
+		return next(frame) ? std::optional(frame) : std::nullopt;
+	}
+
+	// The same with no copy, which would cost as much as the rest of the call.
+	bool next(FileFrame &frame);
 
 	// Whether the last frame was the first of its file.
 	[[nodiscard]] bool began_file() const { return number_ == 1; }

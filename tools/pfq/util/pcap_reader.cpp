@@ -65,20 +65,20 @@ PcapReader::PcapReader(std::vector<std::string> paths) : paths_(std::move(paths)
 PcapReader::PcapReader(PcapReader &&) noexcept = default;
 PcapReader::~PcapReader() = default;
 
-std::optional<FileFrame> PcapReader::next()
+bool PcapReader::next(FileFrame &frame)
 {
 	for (;;) {
 		try {
 			number_++;
-			if (const auto frame = file_->next())
-				return frame;
+			if (file_->next(frame))
+				return true;
 		} catch (const std::runtime_error &error) {
 			throw std::runtime_error("cannot read packet " + std::to_string(number_) +
 						 " of " + name_of(paths_[index_]) + ": " +
 						 error.what());
 		}
 		if (index_ + 1 == paths_.size())
-			return std::nullopt;
+			return false;
 		file_ = open_capture(paths_[++index_]);
 		number_ = 0;
 	}

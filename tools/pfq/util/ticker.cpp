@@ -13,6 +13,8 @@ namespace {
 
 constexpr int nudge_signal = SIGUSR1;
 
+std::atomic<bool> has_ended = false;
+
 // SIGINT, SIGTERM or 0.
 int pending_stop()
 {
@@ -72,12 +74,14 @@ Ticker::Event Ticker::wait()
 
 		if (signal == nudge_signal)
 			return Event::nudge;
-		if (signal == SIGHUP)
+		if (signal == SIGHUP && on_sighup_ != Event::end)
 			return on_sighup_;
 		if (signal < 0 && errno == EINTR)
 			continue;
-		if (signal > 0 || tick_ >= duration_)
+		if (signal > 0 || tick_ >= duration_) {
+			has_ended = true;
 			return Event::end;
+		}
 		tick_ = Seconds(std::floor(elapsed().count()) + 1);
 		return Event::second;
 	}
@@ -92,6 +96,11 @@ bool Ticker::insists(std::chrono::milliseconds patience)
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
 	return sigtimedwait(&signals, nullptr, &timeout) > 0;
+}
+
+bool Ticker::is_told_to_end()
+{
+	return has_ended || pending_stop() != 0;
 }
 
 void Ticker::nudge()

@@ -25,8 +25,9 @@ public:
 	// After the end: waits that long for another SIGINT or SIGTERM, and says whether one came.
 	static bool insists(std::chrono::milliseconds patience);
 
-	// From any thread.
+	// These two are for any thread.
 	static void nudge();
+	static bool is_told_to_end();
 
 private:
 	using Clock = std::chrono::steady_clock;

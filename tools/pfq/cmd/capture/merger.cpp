@@ -63,14 +63,14 @@ Merger::Run Merger::copy_of(const pfq::batch &batch, unsigned worker)
 
 // A worker waits only with two runs here, of which the first is older than its watermark. So the
 // waiting worker with the earliest watermark always has a run that can be written.
-void Merger::add(unsigned worker, const pfq::batch &batch, Clock::time_point asked)
+void Merger::add(unsigned worker, const pfq::batch &batch, Moment asked)
 {
 	Run run = batch.empty() || failed_ ? Run() : copy_of(batch, worker);
 	std::unique_lock guard(lock_);
 	Source &source = sources_[worker];
 	const auto may_go_on = [&] { return held_ <= budget || source.runs < 2 || failed_; };
 
-	source.asked = asked;
+	source.asked = asked.steady;
 	if (!run.packets.empty()) {
 		run.taken = Clock::now();
 		held_ += run.records.size();

@@ -23,7 +23,7 @@ public:
 	~Merger() override;
 
 	[[nodiscard]] std::chrono::milliseconds period() const override;
-	void add(unsigned worker, const pfq::batch &batch, Clock::time_point asked) override;
+	void add(unsigned worker, const pfq::batch &batch, Moment asked) override;
 	void close(unsigned worker) override;
 
 	// It gives up on a pipe if its reader has stalled, or at a further signal.

@@ -29,21 +29,18 @@ void Recorder::open_books()
 	}
 }
 
-void Recorder::add(unsigned worker, const pfq::batch &batch, Clock::time_point /*asked*/)
+void Recorder::add(unsigned worker, const pfq::batch &batch, Moment asked)
 {
 	Stream &stream = streams_[worker];
-	std::uint64_t time_ns = 0;
 
-	for (const pfq::packet packet : batch) {
-		time_ns = packet.header().time_ns;
+	for (const pfq::packet packet : batch)
 		if (has_ethernet_form(packet))
-			stream.add({ packet, packet.header().len, time_ns });
+			stream.add({ packet, packet.header().len, packet.header().time_ns });
 		else
 			left_out_++;
-	}
-	if (!live_ && !batch.empty())
-		packet_time_ns_ = time_ns;
-	stream.publish(live_ ? wall_clock_ns() : time_ns);
+	if (!live_)
+		packet_time_ns_ = asked.time_ns;
+	stream.publish(asked.time_ns);
 }
 
 void Recorder::finish()

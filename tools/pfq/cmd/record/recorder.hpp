@@ -22,7 +22,7 @@ public:
 	{
 		return std::chrono::milliseconds(250);
 	}
-	void add(unsigned worker, const pfq::batch &batch, Clock::time_point asked) override;
+	void add(unsigned worker, const pfq::batch &batch, Moment asked) override;
 	void close(unsigned worker) override { streams_[worker].close(); }
 	void finish() override;
 	void call_off() override;

@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // pfq top: the difference between two snapshots, again and again.
-#include <unistd.h>
-
 #include <algorithm>
-#include <clocale>
 #include <cmath>
 
 #include "cmd/commands.hpp"
 #include "model/snapshot.hpp"
+#include "util/terminal.hpp"
 #include "util/text.hpp"
 #include "util/ticker.hpp"
-
-// Last, and without its macros for clear(), erase() and move().
-#define NCURSES_NOMACROS
-#include <curses.h>
 
 namespace {
 
@@ -22,11 +16,6 @@ using Clock = std::chrono::steady_clock;
 struct Sample {
 	json::object snapshot = take_snapshot();
 	Clock::time_point time = Clock::now();
-};
-
-struct Line {
-	std::string text;
-	attr_t style = A_NORMAL;
 };
 
 // One object in two samples.
@@ -143,7 +132,7 @@ private:
 	void add_row(Cells cells, bool losing)
 	{
 		rows_.push_back(std::move(cells));
-		styles_.push_back(losing ? A_BOLD | COLOR_PAIR(1) : A_NORMAL);
+		styles_.push_back(losing ? Line::Style::alarm : Line::Style::plain);
 	}
 
 	void end_table()
@@ -151,78 +140,16 @@ private:
 		const std::vector<std::string> table = aligned(rows_);
 
 		for (std::size_t i = 0; !styles_.empty() && i < table.size(); i++)
-			lines_.push_back({ table[i], i == 0 ? A_REVERSE : styles_[i - 1] });
+			lines_.push_back(
+				{ table[i], i == 0 ? Line::Style::heading : styles_[i - 1] });
 		if (!styles_.empty())
 			lines_.emplace_back();
 		styles_.clear();
 	}
 
 	std::vector<Cells> rows_;
-	std::vector<attr_t> styles_;
+	std::vector<Line::Style> styles_;
 	std::vector<Line> lines_;
-};
-
-// ncurses also restores the terminal on SIGINT and SIGTERM.
-class Terminal {
-public:
-	Terminal()
-	{
-		if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-			throw std::runtime_error("top needs a terminal; 'pfq status' does not");
-		std::setlocale(LC_CTYPE, "");
-		if (newterm(nullptr, stdout, stdin) == nullptr)
-			throw std::runtime_error("the terminal's type is unknown; set TERM");
-		cbreak();
-		noecho();
-		curs_set(0);
-		keypad(stdscr, true);
-		start_color();
-		use_default_colors();
-		init_pair(1, COLOR_RED, -1);
-	}
-	Terminal(const Terminal &) = delete;
-	Terminal &operator=(const Terminal &) = delete;
-	~Terminal() { endwin(); }
-
-	// Until that time, and then true, or until it is asked to quit.
-	bool show(const Page &page, Clock::time_point until)
-	{
-		for (;;) {
-			const auto left =
-				std::chrono::ceil<std::chrono::milliseconds>(until - Clock::now());
-
-			draw(page.lines());
-			timeout(static_cast<int>(std::max<long>(left.count(), 0)));
-
-			const int key = getch();
-
-			if (key == 'q' || key == 'Q' || !isatty(STDIN_FILENO))
-				return false;
-			first_ += (key == KEY_DOWN) - (key == KEY_UP) +
-				  ((key == KEY_NPAGE) - (key == KEY_PPAGE)) * (LINES - 1);
-			if (Clock::now() >= until)
-				return true;
-		}
-	}
-
-private:
-	void draw(const std::vector<Line> &lines)
-	{
-		const auto count = static_cast<int>(lines.size());
-
-		first_ = std::clamp(first_, 0, std::max(count - LINES, 0));
-		erase();
-		for (int y = 0; y < LINES - 1 && first_ + y < count; y++) {
-			attrset(static_cast<int>(lines[first_ + y].style));
-			mvaddnstr(y, 0, lines[first_ + y].text.c_str(), COLS);
-		}
-		attrset(A_NORMAL);
-		mvaddnstr(LINES - 1, 0,
-			  count > LINES ? "q quits, and the arrows show more" : "q quits", COLS);
-		refresh();
-	}
-
-	int first_ = 0; // of the lines shown
 };
 
 } // namespace
@@ -240,13 +167,16 @@ int top_command(const Arguments &arguments)
 			       described);
 	if (!options)
 		return 0;
+	if (!Terminal::is_present())
+		throw std::runtime_error("top needs a terminal; 'pfq status' does not");
 
 	const auto interval = std::chrono::ceil<Clock::duration>(
 		Seconds(std::max(options->positive("interval", 3600, 1), 0.05)));
 	Terminal terminal;
 	Sample now;
 
-	for (Sample before = now; terminal.show(Page(before, now), Clock::now() + interval);)
+	for (Sample before = now;
+	     terminal.show(Page(before, now).lines(), Clock::now() + interval);)
 		before = std::exchange(now, Sample());
 	return 0;
 }
