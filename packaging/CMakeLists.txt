@@ -33,7 +33,7 @@ install(DIRECTORY ${top}/tools/pfq-omatic DESTINATION ${data} USE_SOURCE_PERMISS
 install_link(../${data}/pfq-omatic/pfq-omatic ${CMAKE_INSTALL_BINDIR} pfq-omatic)
 install(FILES pfq.bash DESTINATION ${data}/bash-completion/completions RENAME pfq)
 install(FILES pfq-omatic.bash DESTINATION ${data}/bash-completion/completions RENAME pfq-omatic)
-install(FILES pfq.service pfq-record@.service pfq-tune@.service DESTINATION lib/systemd/system)
+install(FILES pfq.service pfq-flows@.service pfq-record@.service pfq-tune@.service DESTINATION lib/systemd/system)
 
 # AppArmor and DKMS each look in one place, whatever the prefix.
 install(FILES pfq.apparmor DESTINATION /etc/apparmor.d/abstractions RENAME pfq)

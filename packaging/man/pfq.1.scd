@@ -18,6 +18,9 @@ Each has a page, such as *pfq-capture*(1) or *pfq-lang-run*(1), and *--help*.
 *record*, *extract*
 	Record a link to disk continuously; get packets back by time and filter.
 
+*flows*
+	Print or export flow records, time series and call records.
+
 *gen*, *bridge*
 	Send or replay packets; join two devices.
 

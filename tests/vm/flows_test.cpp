@@ -65,7 +65,8 @@ TEST_F(LiveFlows, TopShowsTheLargestAndQuits)
 {
 	const std::string tmux = "tmux -S " + scratch().string() + "/flows-tmux ";
 
-	sh(tmux + "new-session -d -x 100 -y 30 'pfq flows -i near --top --max-flows 1000'");
+	sh(tmux + "new-session -d -x 100 -y 30 'pfq flows -i near --top --max-flows 1000' "
+		  ">/dev/null 2>&1");
 	EXPECT_TRUE(soon([&] {
 		Wire("far").send(numbered_frames(20));
 		return sh(tmux + "capture-pane -p").find("udp 10.9.0.1:9 - 10.9.0.2:1000") !=

@@ -141,7 +141,6 @@ TEST_F(Status, TopShowsRatesFillAndLossesInTmuxAndScrollsAndQuits)
 	};
 	std::atomic<bool> sending = true;
 
-	sh("mkdir -p /dev/pts && mount -t devpts devpts /dev/pts");
 	sh(tmux + "new-session -d -x 100 -y 24 'pfq top --interval 0.2; echo ended $?; cat' "
 		  ">/dev/null 2>&1");
 	EXPECT_TRUE(shows("vm-tests +42 +0 +0 +100% +0 +4\n"));
@@ -166,7 +165,7 @@ TEST_F(Status, TopShowsRatesFillAndLossesInTmuxAndScrollsAndQuits)
 	EXPECT_TRUE(shows("vm-tests"));
 	sh(tmux + "send-keys q");
 	EXPECT_TRUE(shows("ended 0"));
-	sh(tmux + "kill-server; umount --lazy /dev/pts");
+	sh(tmux + "kill-server");
 }
 
 using Spread = Veth;
