@@ -6,7 +6,7 @@
 #   make install, uninstall  [PREFIX=/usr/local] [DESTDIR=FOLDER]
 #   make deb                 Debian packages, in build/deb
 #   make demo [PCAP=FILE]    steered capture, shown in a VM
-#   make test                unit tests, the protocol's checks, a short fuzz, then VM tests on each cached kernel
+#   make test                unit tests, the protocol's checks, a short fuzz, then the VM tests, with a smoke set on older kernels
 #   make test-stress         life-cycle changes under traffic, a short soak and a short ABI fuzz
 #   make test-applications   tshark, Scapy, ngrep, softflowd and pmacctd, alone and on PFQ; OpenSSL's hellos; IPFIX collectors
 #   make test-drivers        mlx5, ice, bnxt, ena and vmxnet3, rebuilt and then loaded in the VM
@@ -33,11 +33,9 @@ KERNEL ?= $(shell scripts/kernels default)
 GUEST = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list | tail -n 1),$(KERNEL))
 GUESTS = $(if $(filter file,$(origin KERNEL)),$(shell scripts/kernels list),$(KERNEL))
 
-# Unless KERNEL is given, these run on the newest kernel only: most of the xdp path, slow tests of
-# user space, and further NICs on a receive path that others cover.
-ONCE := Xdp.*:XdpIgb/*:XdpVirtio/*Host*:XdpVirtio/*Filters*:XdpVirtio/*Pool*:XdpVirtio/*Captures*
-ONCE := $(ONCE):Bench.*:Pcap*:*/Conformance.*:Gen.*:Drivers/GenOn.*:Tools.*:ToolsOn*:Workers.*:Exec.*:CaptureLimits.*:Recording.*:LiveFlows.*:Serve.*:Sets.Serve*:Sets.TheCommand*:Doctor*:Omatic.*:Docs.*:Status.Prom*:Status.Top*
-ONCE := $(ONCE):Dedicated.*:StockVirtio/Path.*:RebuiltE1000e/Path.*:Stock/Bridge.*
+# Unless KERNEL is given, the older kernels get only these: each receive path, and what compat/ stands in for.
+SMOKE := Veth/Path.*:RebuiltIgb/Path.*:XdpIgb/Path.*:XdpWithoutBtf.*:Buffers/PagePool.*:Bond.*:Groups.*:Host.*:HugePages.*
+SMOKE := $(SMOKE):Lang.*:LifeCycle.*:MapMemory.*:Module.*:Queue.*:Transmit.*:Forward.*:Sets.ChangesUnder*:State.AFlow*
 
 # Too slow for 'make test'. Faults need the debug kernel.
 STRESS = Stress*:Soak.*:AbiFuzzer.*
@@ -133,8 +131,9 @@ test-vm: lab
 	@scripts/guest-tools fetch
 	@$(SUBMAKE) user TARGETS=checks
 	@set -e; for kernel in $(GUESTS); do \
-		$(SUBMAKE) drivers plugin plugin-for-tests driver-tests/vm/testnic KERNEL=$$kernel; \
-		[ $$kernel = $(GUEST) ] && filter='-$(NOT_BY_DEFAULT)' || filter='-$(NOT_BY_DEFAULT):$(ONCE)'; \
+		if [ $$kernel = $(GUEST) ]; then filter='-$(NOT_BY_DEFAULT)' drivers='$(DRIVERS)'; else filter='$(SMOKE)' drivers=igb; fi; \
+		[ -z "$$ONLY" ] || drivers='$(DRIVERS)'; \
+		$(SUBMAKE) drivers plugin plugin-for-tests driver-tests/vm/testnic KERNEL=$$kernel DRIVERS="$$drivers"; \
 		tests/lab/boot --kernel $$kernel --checks build/tests/vm-tests --gtest_filter="$${ONLY:-$$filter}"; \
 	done
 

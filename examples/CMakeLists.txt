@@ -3,8 +3,8 @@
 add_executable(pfq-reader reader.c)
 target_link_libraries(pfq-reader PRIVATE pfq)
 
-add_executable(pfq-flows flow_monitor.cpp)
-target_link_libraries(pfq-flows PRIVATE pfq Threads::Threads)
+add_executable(pfq-flow-monitor flow_monitor.cpp)
+target_link_libraries(pfq-flow-monitor PRIVATE pfq Threads::Threads)
 
 add_executable(pfq-balancer balancer.cpp)
 target_link_libraries(pfq-balancer PRIVATE pfq)

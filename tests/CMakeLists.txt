@@ -54,7 +54,7 @@ add_executable(lab-traffic lab/traffic.cpp)
 target_link_libraries(lab-traffic PRIVATE test-support)
 add_executable(fuzz-seeds fuzz/seeds.cpp)
 target_link_libraries(fuzz-seeds PRIVATE test-support)
-add_custom_target(demo DEPENDS pfq-flows lab-traffic)
+add_custom_target(demo DEPENDS pfq-flow-monitor lab-traffic)
 
 find_package(GTest CONFIG)
 if(NOT TARGET GTest::gmock)
