@@ -29,7 +29,7 @@ std::string printed(pfq_set_kind kind, const std::string &text)
 
 	if (pfq_list_parse(&list, text.c_str()) == 0 && pfq_list_pack(&list, &packed) == 0) {
 		OfflineSet set(packed, 1);
-		const pfq_entries &names = list.family[FAMILY_NAME];
+		const auto &names = list.family[FAMILY_NAME];
 
 		for (const char *name :
 		     std::span(reinterpret_cast<const char **>(names.items), names.count))
