@@ -160,6 +160,31 @@ TEST(Calls, TheOutcomeIsThatOfTheLastAttempt)
 	}
 }
 
+TEST(Calls, AnOutageIsLossAndSilenceEndsACallWithNoBye)
+{
+	std::vector all{ by_udp(0, sip("INVITE", "x", "1 INVITE", sdp(caller, 4000))),
+			 by_udp(0, sip("200", "x", "1 INVITE")) };
+
+	for (const unsigned i : { 0, 1, 2, 3503, 3504 })
+		all.push_back({ at(1 + i * 0.02), media(true, 4000, 8, i, 160 * i) });
+	all.push_back({ at(7200), media(true, 4000, 8, 1, 1) });
+	EXPECT_THAT(values(flows_of(all, "--calls"), "packets lost end_reason"),
+		    ElementsAre("5 3500 idle"));
+}
+
+TEST(Calls, OneThatBeganBeforeTheCaptureIsMarkedAndOddHeadersDoNotMatter)
+{
+	std::string invite = sip("INVITE", "x", "7 INVITE");
+
+	boost::replace_first(invite, "To: <sip:200@b.example>",
+			     "Contact: <<\r\nt :\r\n <sip:200@b.example>;tag=2");
+	EXPECT_THAT(values(flows_of({ by_udp(0, invite), by_udp(1, sip("491", "x", "7 INVITE")),
+				      by_udp(61, sip("BYE", "x", "8 BYE")) },
+				    "--calls"),
+			   "to outcome partial duration"),
+		    ElementsAre("sip:200@b.example answered 1 60"));
+}
+
 TEST(Calls, SipOverTcpIsFoundHoweverItIsCutRepeatedOrReordered)
 {
 	std::vector<StampedFrame> all;

@@ -313,6 +313,7 @@ TEST_F(Extract, TimesAreReadAsPeopleWriteThem)
 		{ "2023-02-30", "no such date" },
 		{ "3 months ago", "vary in length" },
 		{ "soon", "not a time" },
+		{ "2023-11-15-14:00", "or an offset" },
 		{ "", "not a time" },
 	};
 	std::vector<StampedFrame> all;

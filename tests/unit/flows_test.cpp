@@ -169,6 +169,10 @@ TEST(Flows, PublicCapturesAgreeWithTshark)
 	SKIP_WITHOUT_CAPTURES();
 	for (const auto &file : public_captures())
 		expect_tsharks_totals(file);
+	EXPECT_EQ(json_lines(sh("pfq flows -t 4 -r " +
+				(captures_folder() / "gre-keyed-mirror.pcap").string()))
+			  .size(),
+		  20U);
 }
 
 TEST(Flows, GeneratedTrafficAgreesWithTshark)
@@ -292,6 +296,30 @@ TEST(Flows, TcpHasItsInitiatorRoundTripRetransmissionsAndEnd)
 				"10.0.0.9 80 1 1 2 18 null 0 0 stopped"));
 }
 
+TEST(Flows, NeitherAnotherFirstNumberNorAStrayResetSpoilsTheRest)
+{
+	std::vector<StampedFrame> all{ { at(0), tcp_frame(false, 0x02, 9'000'000) },
+				       { at(1), tcp_frame(false, 0x02, 0) },
+				       { at(1), tcp_frame(true, 0x12, 0) },
+				       { at(1), tcp_frame(true, 0x04, 77) } };
+
+	for (unsigned i = 0; i < 20; i++)
+		all.push_back({ at(2 + i), tcp_frame(false, 0x10, 1 + 100 * i, 100) });
+	EXPECT_THAT(values(flows_of(all, "--active 15"), "packets retransmissions end_reason"),
+		    ElementsAre("15 0 active", "7 0 closed"));
+}
+
+TEST(Flows, AFlowCountsOnceInEachSecondWhateverTheOrder)
+{
+	EXPECT_THAT(values(flows_of({ { at(1.01), numbered(1) },
+				      { at(0.99), numbered(2) },
+				      { at(0.98), numbered(3) },
+				      { at(1.5), numbered(4) } },
+				    "--series"),
+			   "packets flows"),
+		    ElementsAre("2 1", "2 1"));
+}
+
 TEST(Flows, TimeoutsGoByTheCapturesTime)
 {
 	std::vector<StampedFrame> all;
@@ -402,6 +430,7 @@ TEST(Flows, WhatCannotWorkIsRefusedWithTheCause)
 		{ "--networks x", "is for --series" },
 		{ "--series --networks /nowhere", "cannot read /nowhere" },
 		{ "--idle 0", "a number above 0" },
+		{ "--active 0s", "a time above 0" },
 		{ "--idle soon", "not an age" },
 		{ "--max-flows 1G", "the host can spare" },
 		{ "-t 4 --max-flows 3", "a number from 4" },

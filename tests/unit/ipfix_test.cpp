@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <netinet/in.h>
 
+#include <thread>
+
 #include "flows.hpp"
 #include "network.hpp"
 
@@ -14,13 +16,14 @@ namespace {
 // Its port is taken from the start, but it accepts nothing until it is told to.
 class Collector {
 public:
-	explicit Collector(int type)
+	explicit Collector(int type, int buffer = 1 << 20)
 		: type_(type), fd_(must(socket(AF_INET, type | SOCK_CLOEXEC, 0), "socket"))
 	{
 		const timeval patience{ 20, 0 };
 		socklen_t size = sizeof(address_);
 
 		setsockopt(fd_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+		setsockopt(fd_, SOL_SOCKET, SO_RCVBUF, &buffer, sizeof(buffer));
 		must(bind(fd_, reinterpret_cast<sockaddr *>(&address_), size), "bind");
 		getsockname(fd_, reinterpret_cast<sockaddr *>(&address_), &size);
 	}
@@ -39,14 +42,15 @@ public:
 	}
 
 	// The messages, until the sender has ended.
-	[[nodiscard]] std::vector<Bytes> collect(const Process &sender) const
+	[[nodiscard]] std::vector<Bytes> collect(const Process &sender,
+						 std::chrono::milliseconds pause = {}) const
 	{
 		const bool is_tcp = type_ == SOCK_STREAM;
 		const Descriptor from(
 			is_tcp && listen(fd_, 1) == 0 ? accept(fd_, nullptr, nullptr) : dup(fd_));
 		std::vector<Bytes> all;
 
-		for (Bytes room(65536);;) {
+		for (Bytes room(65536);; std::this_thread::sleep_for(pause)) {
 			const bool has_ended = sender.has_ended();
 			ssize_t size = recv(from, room.data(), is_tcp ? 4 : room.size(),
 					    is_tcp ? MSG_WAITALL : MSG_DONTWAIT);
@@ -124,6 +128,14 @@ TEST_F(Ipfix, ACollectorThatComesLateGetsEverythingOverTcp)
 	expect_decoded(collector.collect(sender));
 	EXPECT_THAT(sender.wait().err,
 		    HasSubstr("4000 IPFIX records sent, 0 missed by the collector"));
+}
+
+TEST_F(Ipfix, ASlowCollectorIsWaitedFor)
+{
+	const Collector collector(SOCK_STREAM, 4096);
+	Process sender(command + collector.option());
+
+	expect_decoded(collector.collect(sender, std::chrono::milliseconds(300)));
 }
 
 TEST_F(Ipfix, WhatCollectorsThatAreAwayMissIsCounted)

@@ -105,6 +105,7 @@ TEST(Lists, AnyOtherLineIsAnErrorWithItsNumber)
 		  "the second column is an address too" },
 		{ PFQ_SET_NAMES, "10.0.0.1,bad", "belongs in a net_set" },
 		{ PFQ_SET_NAMES, "10.0.0.1", "belongs in a net_set" },
+		{ PFQ_SET_NAMES, "*.10.0.0.1", "belongs in a net_set" },
 	};
 
 	for (const auto &[kind, text, message] : cases)

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <thread>
 
 #include "recordings.hpp"
 
@@ -121,6 +122,32 @@ TEST_F(Record, TheOldestGoFirstAndOnlyItsOwn)
 	EXPECT_TRUE(kept == std::vector(all.end() - std::ssize(kept), all.end()));
 }
 
+TEST_F(Record, FoldersThatWereRecordedToApartKeepTheirOrder)
+{
+	const std::string other = folder + "2";
+
+	EXPECT_EQ(import(steady(1500), "--file-size 100K").status, 0);
+	std::this_thread::sleep_for(std::chrono::milliseconds(200));
+	sh("pfq record --file-size 100K --to " + other + " -r " +
+	   write_timed("later.pcap", steady(500)));
+	EXPECT_GT(total(import({}, "--keep 1M --to " + other), "deleted"), 0);
+	EXPECT_EQ(extracted(other).size(), 500U);
+}
+
+TEST_F(Record, AFileThatWasCutShortIsAGapBeforeAndAfterItsRepair)
+{
+	const std::string gap =
+		"T22:13:29.000Z to 2023-11-14T22:14:59.000Z, 90 packets: damaged file";
+
+	EXPECT_EQ(import(steady(100, second)).status, 0);
+	fs::resize_file(files_in(folder).at(0), 24 + 10 * 1016 + 5);
+	for (int round = 0; round < 3; round++) {
+		EXPECT_THAT(run("pfq extract -w /dev/null " + folder).err, HasSubstr(gap));
+		if (round == 1)
+			sh("pfq record --to " + folder + " -r " + write_timed("none.pcap", {}));
+	}
+}
+
 TEST_F(Record, AgeIsKeptToWithinATenth)
 {
 	EXPECT_EQ(import(steady(1001, second, 100), "--keep-for 100s").status, 0);
@@ -190,7 +217,7 @@ TEST_F(Record, ASecondRecorderIsRefusedAndASignalEndsAWaitForInput)
 
 	ASSERT_TRUE(eventually([&] { return fs::exists(folder) && !files_in(folder).empty(); }));
 	EXPECT_THAT(import({}).err, HasSubstr("another recorder is writing to " + folder));
-	ASSERT_TRUE(eventually([&] { return !read_file(folder + ".prom").empty(); }));
+	ASSERT_TRUE(eventually([&] { return listing(folder).at("packets") == 300; }));
 
 	const Result result = first.stop(SIGTERM);
 
@@ -225,7 +252,8 @@ TEST_F(Record, WhatCannotWorkIsRefusedWithTheCause)
 		{ "-i lo", "does not go with -i" },
 		{ "--busy-poll", "is for a live capture" },
 		{ "-f 'hots 1'", "does not compile" },
-		{ "--metrics /dev/null", "not an ordinary file" },
+		{ "--metrics /dev/null", "holds something else" },
+		{ "--metrics " + (scratch() / "in.pcap").string(), "holds something else" },
 	};
 
 	for (const auto &[options, message] : cases) {

@@ -182,6 +182,23 @@ TEST_F(Recording, ASmallDiskNeverFillsAndIsReadWhileFilesGo)
 	EXPECT_EQ(recorded().back(), all.back());
 }
 
+TEST_F(Recording, DisksOfUnequalSizeBothFillAndKeepTheNewestPackets)
+{
+	const std::string small = scratch() / "small";
+	const std::vector<Bytes> all = replay(20000);
+
+	make_disk("12M");
+	sh("mkdir " + small + " && mount -t tmpfs -o size=2M none " + small);
+	sh("pfq record --buffer 2M --to " + folder + " " + small + " -r " +
+	   write_capture("replay.pcap", all));
+
+	const std::vector<Bytes> kept = recorded(small);
+
+	EXPECT_GT(kept.size(), 8000U);
+	EXPECT_TRUE(kept == std::vector(all.end() - std::ssize(kept), all.end()));
+	sh("umount " + small);
+}
+
 TEST_F(Recording, AFullFailingOrReadOnlyDiskEndsItWithTheCauseAndExactTotals)
 {
 	for (const bool fails : { false, true }) {

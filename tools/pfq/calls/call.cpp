@@ -24,6 +24,8 @@ enum Status : unsigned {
 	unavailable = 480,
 	busy_here = 486,
 	terminated = 487,
+	not_acceptable_here = 488,
+	request_pending = 491,
 	busy_everywhere = 600,
 	declined = 603,
 };
@@ -32,13 +34,16 @@ enum Status : unsigned {
 
 Call::Call(const SipMessage &invite, const FlowKey &key, std::uint64_t time_ns)
 	: id_(invite.call_id), from_(invite.from), to_(invite.to), key_(key), start_ns_(time_ns),
-	  last_ns_(time_ns), cseq_(invite.cseq)
+	  last_ns_(time_ns), cseq_(invite.cseq), is_partial_(invite.is_in_dialog)
 {
 }
 
 void Call::add_answer(const SipMessage &response, std::uint64_t time_ns)
 {
-	if (response.status < redirected) {
+	// An offer that is refused within a dialog leaves the call as it was.
+	if (response.status < redirected ||
+	    (is_partial_ &&
+	     (response.status == not_acceptable_here || response.status == request_pending))) {
 		answer_ns_ = time_ns;
 		end_ns_.reset();
 	} else if (response.cseq < cseq_) {
@@ -143,6 +148,7 @@ void Call::add_row(Rows &rows, EndReason reason) const
 	rows.word("outcome", outcome());
 	rows.number("status", status_, status_ != 0);
 	rows.word("end_reason", name_of(end_ns_ ? EndReason::closed : reason));
+	rows.number("partial", is_partial_ ? 1 : 0);
 	rows.text("codecs", boost::join(codecs, " "));
 	rows.number("packets", packets);
 	rows.number("lost", lost);

@@ -28,5 +28,6 @@ private:
 	std::uint32_t cseq_ = 0; // of the last INVITE before the answer
 	unsigned status_ = 0; // of its final response
 	bool cancelled_ = false;
+	bool is_partial_ = false; // it was first seen at an INVITE within its dialog
 	std::vector<RtpStream> streams_;
 };

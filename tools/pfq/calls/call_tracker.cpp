@@ -32,7 +32,7 @@ bool CallTracker::end_first(std::uint64_t before_ns, EndReason reason)
 		ended_++;
 		for (const Endpoint &endpoint : entry.endpoints)
 			if (const auto found = receivers_.find(endpoint);
-			    found != receivers_.end() && found->second.entry == &entry) {
+			    found != receivers_.end() && found->second.call == &*call) {
 				codec_count_ -= found->second.codecs.size() + 1;
 				receivers_.erase(found);
 			}
@@ -44,8 +44,9 @@ bool CallTracker::end_first(std::uint64_t before_ns, EndReason reason)
 }
 
 // A later call takes over a port.
-void CallTracker::add_media(Entry &entry, const Media &media)
+void CallTracker::add_media(Calls::value_type &call, const Media &media)
 {
+	Entry &entry = call.second;
 	const bool is_listed =
 		std::ranges::find(entry.endpoints, media.endpoint) != entry.endpoints.end();
 
@@ -58,7 +59,7 @@ void CallTracker::add_media(Entry &entry, const Media &media)
 	Receiver &receiver = found->second;
 
 	codec_count_ -= is_new ? 0 : receiver.codecs.size() + 1;
-	if (std::exchange(receiver.entry, &entry) != &entry)
+	if (std::exchange(receiver.call, &call) != &call)
 		receiver.codecs.clear();
 	for (const auto &[type, codec] : media.codecs)
 		receiver.codecs[type] = codec;
@@ -83,7 +84,7 @@ void CallTracker::add_message(std::string_view text, const FlowKey &key, std::ui
 			       .first;
 	call->second.call.add(*message, time_ns);
 	for (const Media &media : message->media)
-		add_media(call->second, media);
+		add_media(*call, media);
 	schedule(*call);
 	while (calls_.size() > most_calls || codec_count_ > most_codecs)
 		end_first(UINT64_MAX, EndReason::full);
@@ -97,8 +98,15 @@ void CallTracker::add_rtp(const CallEvent &packet, const RtpHeader &header)
 		const auto found = receivers_.find(
 			{ packet.key.addresses[side], packet.key.is_ip6, packet.key.ports[side] });
 
-		if (found != receivers_.end())
-			return found->second.entry->call.add(packet, header, found->second.codecs);
+		if (found == receivers_.end())
+			continue;
+
+		Entry &entry = found->second.call->second;
+
+		entry.call.add(packet, header, found->second.codecs);
+		if (entry.call.deadline_ns() < entry.due_ns)
+			schedule(*found->second.call);
+		return;
 	}
 }
 

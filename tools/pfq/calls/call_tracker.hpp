@@ -31,12 +31,12 @@ private:
 	using Calls = std::map<std::string, Entry, std::less<>>;
 
 	struct Receiver {
-		Entry *entry;
+		Calls::value_type *call;
 		Codecs codecs;
 	};
 
 	void add_message(std::string_view text, const FlowKey &key, std::uint64_t time_ns);
-	void add_media(Entry &entry, const Media &media);
+	void add_media(Calls::value_type &call, const Media &media);
 	void add_rtp(const CallEvent &packet, const RtpHeader &header);
 	void add_segment(const CallEvent &segment);
 	SipStream::Deliver delivery(const FlowKey &key);

@@ -18,14 +18,19 @@ RtpStream::RtpStream(const CallEvent &first, const RtpHeader &header)
 {
 }
 
-// A large jump counts as a restart once the next number follows it.
-void RtpStream::follow_sequence(std::uint16_t sequence)
+// A large jump is an outage if the time for those packets has passed too. Otherwise it counts as a
+// restart, once the next number follows it.
+void RtpStream::follow_sequence(std::uint64_t time_ns, std::uint16_t sequence)
 {
 	const auto step = static_cast<std::int16_t>(sequence - highest_);
+	const auto ahead = static_cast<std::uint16_t>(step);
 
 	if (step < most_dropout && step > -most_misorder) {
 		lowest_ = std::min(lowest_, highest_ + step);
 		highest_ = std::max(highest_, highest_ + step);
+	} else if (time_ns > last_ns_ && last_ns_ > first_ns_ &&
+		   2 * (time_ns - last_ns_) / ahead >= (last_ns_ - first_ns_) / packets_) {
+		highest_ += ahead;
 	} else if (std::exchange(after_jump_, sequence + 1) == sequence) {
 		expected_before_ += highest_ - lowest_ + 1;
 		lowest_ = sequence - 1;
@@ -68,9 +73,9 @@ void RtpStream::add(std::uint64_t time_ns, const RtpHeader &header, const Codecs
 			payload_type_ = header.payload_type;
 		}
 	}
+	follow_sequence(time_ns, header.sequence);
 	packets_++;
 	last_ns_ = time_ns;
-	follow_sequence(header.sequence);
 	if (current_.clock_rate != 0 && !is_tone_)
 		follow_time(time_ns, header, current_.clock_rate);
 }

@@ -27,7 +27,7 @@ public:
 	void add_row(Rows &rows) const;
 
 private:
-	void follow_sequence(std::uint16_t sequence);
+	void follow_sequence(std::uint64_t time_ns, std::uint16_t sequence);
 	void follow_time(std::uint64_t time_ns, const RtpHeader &header, std::uint32_t clock_rate);
 
 	FlowKey key_;

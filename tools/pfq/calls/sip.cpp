@@ -11,7 +11,8 @@
 
 namespace {
 
-constexpr std::size_t longest_field = 256, longest_method = 12, most_media = 16;
+constexpr std::size_t longest_line = 1024, longest_field = 256, longest_method = 12,
+		      most_media = 16;
 constexpr unsigned payload_types = 128;
 
 std::string field(const char *text)
@@ -90,6 +91,39 @@ void read_sdp(const std::string &text, std::vector<Media> &all)
 	});
 }
 
+// oSIP takes quadratic time over a long list, and refuses a message for any header that is odd. So
+// it gets the first line and the four headers that are used.
+std::string essentials(std::string_view head)
+{
+	constexpr std::array<std::pair<const char *, const char *>, 4> used{
+		{ { "From", "f" }, { "To", "t" }, { "Call-ID", "i" }, { "CSeq", "CSeq" } }
+	};
+	std::array<std::string, 1 + used.size()> kept;
+	std::string *last = kept.data();
+
+	for (std::size_t start = 0, end = 0; start < head.size(); start = end + 1) {
+		end = std::min(head.find('\n', start), head.size());
+
+		const std::string line = boost::trim_right_copy(
+			std::string(head.substr(start, std::min(end - start, longest_line))));
+		const std::string name = boost::trim_right_copy(line.substr(0, line.find(':')));
+
+		if (start != 0 && line.find_first_of(" \t") != 0) {
+			const auto *header = std::ranges::find_if(used, [&](auto names) {
+				return boost::iequals(name, names.first) ||
+				       boost::iequals(name, names.second);
+			});
+
+			last = header != used.end() && kept.at(1 + (header - used.data())).empty() ?
+				       &kept.at(1 + (header - used.data())) :
+				       nullptr;
+		}
+		if (last != nullptr && last->size() < longest_line)
+			*last += line;
+	}
+	return boost::join(kept, "\r\n") + "\r\n\r\n";
+}
+
 void start_parser()
 {
 	parser_init();
@@ -138,6 +172,8 @@ bool looks_like_sip(std::string_view text)
 std::optional<SipMessage> parse_sip(std::string_view text)
 {
 	static std::once_flag started;
+	const std::size_t body = std::min({ text.find("\n\r\n"), text.find("\n\n"), text.size() });
+	const std::string head = essentials(text.substr(0, body));
 	osip_message_t *parsed = nullptr;
 
 	std::call_once(started, start_parser);
@@ -147,7 +183,7 @@ std::optional<SipMessage> parse_sip(std::string_view text)
 	const std::unique_ptr<osip_message_t, void (*)(osip_message_t *)> owner(parsed,
 										osip_message_free);
 
-	if (osip_message_parse(parsed, text.data(), text.size()) != 0 ||
+	if (osip_message_parse(parsed, head.data(), head.size()) != 0 ||
 	    parsed->call_id == nullptr || parsed->cseq == nullptr || parsed->from == nullptr ||
 	    parsed->to == nullptr)
 		return std::nullopt;
@@ -163,16 +199,13 @@ std::optional<SipMessage> parse_sip(std::string_view text)
 		.cseq = static_cast<std::uint32_t>(
 			std::strtoul(field(parsed->cseq->number).c_str(), nullptr, 10)),
 	};
-	osip_body_t *body = nullptr;
+	std::string tag_name = "tag";
+	osip_generic_param_t *tag = nullptr;
 
-	for (int part = 0; osip_message_get_body(parsed, part, &body) >= 0 && body != nullptr;
-	     part++) {
-		const osip_content_type_t *type =
-			body->content_type != nullptr ? body->content_type : parsed->content_type;
-
-		if (type != nullptr && body->body != nullptr &&
-		    boost::iequals(field(type->subtype), "sdp"))
-			read_sdp(std::string(body->body, body->length), message.media);
-	}
+	message.is_in_dialog =
+		osip_uri_param_get_byname(&parsed->to->gen_params, tag_name.data(), &tag) == 0;
+	// The description may be one part of several.
+	if (const std::size_t sdp = text.find("\nv=0", body); sdp != std::string_view::npos)
+		read_sdp(std::string(text.substr(sdp)), message.media);
 	return message;
 }

@@ -37,6 +37,7 @@ struct SipMessage {
 	std::string method; // of the request, or of the one that is answered
 	unsigned status; // 0 in a request
 	std::uint32_t cseq;
+	bool is_in_dialog; // its To has a tag
 	std::vector<Media> media;
 };
 

@@ -105,7 +105,8 @@ private:
 	Sample finish(BatchSink *sink) override;
 	void abandon() override;
 
-	pfq::batch read_round();
+	void add_to_round(const FileFrame &frame);
+	void end_round();
 	void deliver(unsigned worker, const pfq::batch &batch, std::uint64_t time_ns);
 	void read_all();
 	void work(unsigned worker);
@@ -114,6 +115,7 @@ private:
 	std::unique_ptr<PcapReader> reader_;
 	std::vector<std::uint64_t> round_ =
 		std::vector<std::uint64_t>(round_room / sizeof(std::uint64_t));
+	std::size_t round_bytes_ = 0, round_packets_ = 0;
 	std::vector<Share> shares_;
 	std::barrier<Deal> barrier_;
 	BatchSink *sink_ = nullptr;
@@ -141,42 +143,30 @@ FileCapture::FileCapture(const CaptureSettings &settings)
 
 	const Interruptible waiting; // for a pipe
 
-	reader_ = std::make_unique<PcapReader>(settings.files);
+	reader_ = std::make_unique<PcapReader>(settings.files, [this] {
+		if (round_packets_ != 0)
+			end_round();
+	});
 }
 
 // The program and the filter see whole frames, as they do on a live link.
-pfq::batch FileCapture::read_round()
+void FileCapture::add_to_round(const FileFrame &frame)
 {
 	const std::size_t snaplen =
 		program_ || settings_.open.snaplen == 0 ? max_file_snaplen : settings_.open.snaplen;
-	auto *const start = reinterpret_cast<std::uint8_t *>(round_.data());
-	pfq_batch rest{ start, start + round_room };
-	std::size_t count = 0;
-	FileFrame frame{};
+	auto *packet =
+		new (reinterpret_cast<std::uint8_t *>(round_.data()) + round_bytes_) pfq_packet{
+			.time_ns = frame.time_ns,
+			.caplen = static_cast<std::uint32_t>(std::min(frame.bytes.size(), snaplen)),
+			.len = frame.wire_size,
+			.header_len = sizeof(pfq_packet),
+		};
 
-	try {
-		for (; rest.next < start + round_size; pfq_next(&rest), count++) {
-			all_read_ = !reader_->next(frame);
-			if (all_read_)
-				break;
-
-			auto *packet = new (start + (rest.next - start)) pfq_packet{
-				.time_ns = frame.time_ns,
-				.caplen = static_cast<std::uint32_t>(
-					std::min(frame.bytes.size(), snaplen)),
-				.len = frame.wire_size,
-				.header_len = sizeof(pfq_packet),
-			};
-
-			std::memcpy(packet + 1, frame.bytes.data(), packet->caplen);
-			read_ns_ = frame.time_ns;
-		}
-	} catch (const std::runtime_error &) {
-		if (!stopping_)
-			unreadable_ = std::current_exception();
-		all_read_ = true;
-	}
-	return { { start, rest.next }, count };
+	round_bytes_ += (sizeof(*packet) + packet->caplen + PFQ_PACKET_ALIGN - 1) /
+			PFQ_PACKET_ALIGN * PFQ_PACKET_ALIGN;
+	round_packets_++;
+	read_ns_ = frame.time_ns;
+	std::memcpy(packet + 1, frame.bytes.data(), packet->caplen);
 }
 
 void FileCapture::deliver(unsigned worker, const pfq::batch &batch, std::uint64_t time_ns)
@@ -204,23 +194,38 @@ void FileCapture::Deal::operator()() const noexcept
 	capture->last_round_ = capture->all_read_;
 }
 
+void FileCapture::end_round()
+{
+	const auto *start = reinterpret_cast<const std::uint8_t *>(round_.data());
+	pfq::batch batch({ start, start + std::exchange(round_bytes_, 0) },
+			 std::exchange(round_packets_, 0));
+
+	if (program_) {
+		program_->run(batch);
+		batch = program_->socket(0).read();
+	}
+	if (spread_) {
+		spread_->run(batch);
+		barrier_.arrive_and_wait();
+	} else {
+		deliver(0, batch, read_ns_);
+	}
+}
+
 void FileCapture::read_all()
 {
-	while (!all_read_) {
-		pfq::batch batch = read_round();
-
-		all_read_ |= stopping_;
-		if (program_) {
-			program_->run(batch);
-			batch = program_->socket(0).read();
+	try {
+		for (FileFrame frame{}; !stopping_ && reader_->next(frame);) {
+			add_to_round(frame);
+			if (round_bytes_ >= round_size)
+				end_round();
 		}
-		if (spread_) {
-			spread_->run(batch);
-			barrier_.arrive_and_wait();
-		} else {
-			deliver(0, batch, read_ns_);
-		}
+	} catch (const std::runtime_error &) {
+		if (!stopping_)
+			unreadable_ = std::current_exception();
 	}
+	all_read_ = true;
+	end_round();
 	ended_ = true;
 	Ticker::nudge();
 	if (!spread_)

@@ -116,8 +116,15 @@ void CollectorLink::forget_acknowledged()
 	int unacknowledged = 0;
 
 	if (is_tcp() && ioctl(fd_, SIOCOUTQ, &unacknowledged) == 0)
-		while (!in_doubt_.empty() && in_doubt_.front().end + unacknowledged <= bytes_)
-			in_doubt_.pop_front();
+		acknowledged_ = bytes_ - std::min<std::uint64_t>(bytes_, unacknowledged);
+	while (!in_doubt_.empty() && in_doubt_.front().end <= acknowledged_)
+		in_doubt_.pop_front();
+}
+
+bool CollectorLink::has_progressed()
+{
+	forget_acknowledged();
+	return std::exchange(reported_, acknowledged_) != acknowledged_;
 }
 
 // Over UDP, a refusal is put down to the last datagram before it.
@@ -163,6 +170,6 @@ std::uint64_t CollectorLink::close()
 	if (const linger at_once{ 1, 0 }; missed != 0)
 		setsockopt(fd_, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
 	::close(std::exchange(fd_, -1));
-	bytes_ = 0;
+	bytes_ = acknowledged_ = reported_ = 0;
 	return missed;
 }

@@ -36,6 +36,9 @@ public:
 	// Returns the number of records that were sent, but are known not to have arrived.
 	std::uint64_t close();
 
+	// Whether TCP has had more acknowledged since the last call.
+	bool has_progressed();
+
 	// The longest message that needs no fragments.
 	[[nodiscard]] std::size_t room() const;
 
@@ -52,6 +55,6 @@ private:
 	std::unique_ptr<addrinfo, void (*)(addrinfo *)> addresses_{ nullptr, freeaddrinfo };
 	const addrinfo *address_ = nullptr;
 	int fd_ = -1;
-	std::uint64_t bytes_ = 0;
+	std::uint64_t bytes_ = 0, acknowledged_ = 0, reported_ = 0;
 	std::deque<Sent> in_doubt_;
 };

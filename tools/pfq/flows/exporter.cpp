@@ -33,6 +33,13 @@ bool Exporter::is_away() const
 	return Clock::now() - healthy_at_.load() > patience;
 }
 
+bool Exporter::gives_up()
+{
+	if (link_.is_open() && link_.has_progressed())
+		healthy_at_ = Clock::now();
+	return finishing_ && is_away();
+}
+
 void Exporter::add(std::span<const OneWayRecord> records, bool may_wait)
 {
 	std::unique_lock guard(lock_);

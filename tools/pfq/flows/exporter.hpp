@@ -36,7 +36,7 @@ private:
 	using Clock = std::chrono::steady_clock;
 
 	[[nodiscard]] bool is_away() const;
-	[[nodiscard]] bool gives_up() const { return finishing_ && is_away(); }
+	bool gives_up();
 	bool refill();
 	void send_message();
 	void pace();

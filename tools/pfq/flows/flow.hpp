@@ -167,6 +167,7 @@ struct alignas(64) Flow {
 	std::uint8_t initiator; // a side
 	Handshake handshake;
 	std::uint8_t sequenced, finished; // a bit for each side
+	std::uint8_t recent_seconds; // bit n: it had a packet n seconds before its last
 	bool in_use;
 
 	[[nodiscard]] bool is_closed() const { return finished == 3; }

@@ -50,6 +50,18 @@ void begin(Flow &flow, const MeteredPacket &packet)
 		 .in_use = true };
 }
 
+// Returns whether this is the flow's first packet in that second.
+bool note_second(Flow &flow, std::uint64_t time_ns)
+{
+	const std::uint64_t second = time_ns / ns_per_second, last = flow.last_ns / ns_per_second;
+	const unsigned known = flow.recent_seconds
+			       << std::min<std::uint64_t>(second - std::min(second, last), 8);
+	const unsigned bit = 1U << std::min<std::uint64_t>(last - std::min(second, last), 8);
+
+	flow.recent_seconds = known | bit;
+	return (known & bit & UINT8_MAX) == 0;
+}
+
 // Only this thread writes them.
 void add_to(std::atomic<std::uint64_t> &counter, std::uint64_t more)
 {
@@ -74,7 +86,9 @@ void FlowMeter::end(const Flow &flow, EndReason reason)
 {
 	add_to(counts_.records, 1);
 	for (const auto &listener : listeners_)
-		listener->ended(flow, flow.is_closed() ? EndReason::closed : reason);
+		listener->ended(flow, flow.is_closed() && reason != EndReason::active ?
+					      EndReason::closed :
+					      reason);
 }
 
 Flow &FlowMeter::make_flow(const MeteredPacket &packet)
@@ -95,8 +109,8 @@ Flow &FlowMeter::make_flow(const MeteredPacket &packet)
 	return flow;
 }
 
-// Ends the record if the packet is not to be in it. Returns true if the flow itself is new.
-bool FlowMeter::renew(Flow &flow, const MeteredPacket &packet)
+// Ends the record if the packet is not to be in it.
+void FlowMeter::renew(Flow &flow, const MeteredPacket &packet)
 {
 	const bool was_idle =
 		packet.time_ns - flow.last_ns + settings_.idle_ns > 2 * settings_.idle_ns;
@@ -104,27 +118,28 @@ bool FlowMeter::renew(Flow &flow, const MeteredPacket &packet)
 	if (was_idle || (is_bare_syn(packet) && begins_again(flow, packet))) {
 		end(flow, was_idle ? EndReason::idle : EndReason::closed);
 		begin(flow, packet);
-		return true;
-	}
-	if (packet.time_ns >= flow.first_ns + settings_.active_ns && !flow.is_closed()) {
+	} else if (packet.time_ns >= flow.first_ns + settings_.active_ns) {
 		end(flow, EndReason::active);
 		for (Flow::Side &side : flow.sides)
 			side = { .next_sequence = side.next_sequence };
 		flow.tcp_flags = {};
 		flow.first_ns = packet.time_ns;
 	}
-	return false;
 }
 
 void FlowMeter::count(const MeteredPacket &packet)
 {
 	Flow *const known = table_.find(packet.key, packet.hash);
-	const bool is_new = known == nullptr || renew(*known, packet);
 	Flow &flow = known != nullptr ? *known : make_flow(packet);
 
-	for (FlowListener *listener : packet_listeners_)
-		listener->counted(packet, is_new || packet.time_ns / ns_per_second >
-							    flow.last_ns / ns_per_second);
+	if (known != nullptr)
+		renew(flow, packet);
+	if (!packet_listeners_.empty()) {
+		const bool is_first = note_second(flow, packet.time_ns);
+
+		for (FlowListener *listener : packet_listeners_)
+			listener->counted(packet, is_first);
+	}
 	flow.first_ns = std::min(flow.first_ns, packet.time_ns);
 	flow.last_ns = std::max(flow.last_ns, packet.time_ns);
 	flow.sides[packet.side].packets++;

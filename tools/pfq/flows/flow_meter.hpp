@@ -39,7 +39,7 @@ private:
 	void meter(std::size_t count);
 	void count(const MeteredPacket &packet);
 	Flow &make_flow(const MeteredPacket &packet);
-	bool renew(Flow &flow, const MeteredPacket &packet);
+	void renew(Flow &flow, const MeteredPacket &packet);
 	void end(const Flow &flow, EndReason reason);
 	void expire(std::size_t most);
 

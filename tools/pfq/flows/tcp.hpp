@@ -55,7 +55,10 @@ inline void follow_sequence(Flow &flow, const MeteredPacket &packet)
 
 	if (length == 0)
 		return;
-	if ((flow.sequenced >> packet.side & 1) == 0)
+	// Until the handshake is over, a SYN may start the numbers elsewhere.
+	if ((flow.sequenced >> packet.side & 1) == 0 ||
+	    ((packet.tcp_flags & PFQ_TCP_SYN) != 0 && flow.handshake < Flow::Handshake::timed &&
+	     side.next_sequence - packet.sequence > UINT16_MAX))
 		side.next_sequence = packet.sequence;
 	flow.sequenced |= 1 << packet.side;
 	if (static_cast<std::int32_t>(packet.sequence - side.next_sequence) < 0 &&

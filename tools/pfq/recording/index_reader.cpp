@@ -58,12 +58,27 @@ bool IndexReader::read(std::uint64_t offset, std::span<std::byte> to) const
 	}
 }
 
+bool IndexReader::is_finished() const
+{
+	return usable_ && header_.crc == crc_of(bytes_in(header_.whole), name_crc(file_.path()));
+}
+
 std::optional<Extent> IndexReader::whole() const
 {
-	if (usable_ && header_.whole.end == pcap_size_ &&
-	    header_.crc == crc_of(bytes_in(header_.whole), name_crc(file_.path())))
-		return header_.whole;
-	return std::nullopt;
+	return is_finished() && header_.whole.end == pcap_size_ ? std::optional(header_.whole) :
+								  std::nullopt;
+}
+
+// The size is looked at again, since a recorder may have added to the file and finished it.
+std::optional<Extent> IndexReader::before_cut() const
+{
+	std::error_code gone;
+	const std::uint64_t size = std::filesystem::file_size(
+		std::filesystem::path(file_.path()).replace_extension(".pcap"), gone);
+
+	return is_finished() && header_.whole.packets != 0 && header_.whole.end > size ?
+		       std::optional(header_.whole) :
+		       std::nullopt;
 }
 
 bool IndexReader::next_segment()

@@ -15,6 +15,9 @@ public:
 	// The header's summary, if the index is finished and is of the whole file.
 	[[nodiscard]] std::optional<Extent> whole() const;
 
+	// The same, if the file has since been cut short.
+	[[nodiscard]] std::optional<Extent> before_cut() const;
+
 	// Moves to the next segment. False if there is no sound one.
 	bool next_segment();
 
@@ -30,6 +33,7 @@ private:
 
 	bool read(std::uint64_t offset,
 		  std::span<std::byte> to) const; // NOLINT(modernize-use-nodiscard)
+	[[nodiscard]] bool is_finished() const;
 	const Entries &page(std::size_t number);
 
 	File file_;

@@ -90,18 +90,29 @@ Extent RecordedFile::finish_index(bool from_start)
 	return writer.covered();
 }
 
-// An empty file may be one that a recorder has made, and is about to lock.
+// An empty file may be one that a recorder has made, and is about to lock. The index of one that
+// was cut short is the only sign of that, until a recorder has stored the gap.
 void RecordedFile::try_to_finish_index(bool from_start)
 {
-	if (size_ == 0 || !pcap_.try_lock())
+	if (size_ == 0 || IndexReader(path(), size_).before_cut() || !pcap_.try_lock())
 		return;
 	try {
 		if (pcap_.status().st_nlink != 0)
 			finish_index(from_start);
+		if (pcap_.status().st_nlink == 0)
+			unlink(index_path(path()).c_str());
 	} catch (
 		const std::system_error &) { // NOLINT(bugprone-empty-catch): a scan does without it
 	}
 	pcap_.unlock();
+}
+
+void RecordedFile::note_loss(const Extent &left, const Extent &before)
+{
+	const std::uint64_t start_ns = left.packets != 0 ? left.last_ns : before.first_ns;
+
+	loss_ = { std::min(start_ns, before.last_ns), std::max(start_ns, before.last_ns),
+		  "damaged file", before.packets - std::min(before.packets, left.packets) };
 }
 
 Extent RecordedFile::extent()
@@ -118,6 +129,8 @@ Extent RecordedFile::extent()
 	Extent all = reader.progress().covered;
 
 	scan(all.end, [&](RawBytes, const Extent &block) { all.add(block); });
+	if (const auto before = reader.before_cut())
+		note_loss(all, *before);
 	return all;
 }
 
@@ -164,11 +177,19 @@ Extent RecordedFile::repair()
 {
 	pcap_.lock();
 
+	const auto before = IndexReader(path(), size_).before_cut();
 	const Extent whole = finish_index(false);
 	const std::uint64_t sound = whole.packets != 0 ? whole.end : 0;
 
-	if (damaged_)
+	if (damaged_) {
+		const timespec written = pcap_.status().st_mtim;
+		const std::uint64_t written_ns = written.tv_sec * ns_per_second + written.tv_nsec;
+
+		note_loss(whole, { .first_ns = written_ns, .last_ns = written_ns });
 		set_aside(sound);
+	}
+	if (before)
+		note_loss(whole, *before);
 	pcap_.truncate(sound);
 	pcap_.sync();
 	pcap_.unlock();

@@ -5,6 +5,7 @@
 // part of the index that is sound, and scans the records beyond that.
 #pragma once
 
+#include "recording/gaps.hpp"
 #include "recording/index_format.hpp"
 #include "recording/index_query.hpp"
 
@@ -23,6 +24,10 @@ public:
 	// index. What follows damage is moved to damaged_path().
 	Extent repair();
 
+	// What is missing from the end, after extent() or repair(), if a finished file was cut
+	// short or its rest was set aside.
+	[[nodiscard]] const std::optional<Gap> &loss() const { return loss_; }
+
 	// Whether the last scan stopped at something other than a record or the start of one.
 	[[nodiscard]] bool is_damaged() const { return damaged_; }
 	[[nodiscard]] const std::filesystem::path &path() const { return pcap_.path(); }
@@ -33,11 +38,13 @@ private:
 	void scan(std::uint64_t offset, const Visit &visit);
 	Extent finish_index(bool from_start);
 	void try_to_finish_index(bool from_start);
+	void note_loss(const Extent &left, const Extent &before);
 	void set_aside(std::uint64_t offset) const;
 
 	File pcap_;
 	std::uint64_t size_;
 	bool damaged_ = false;
+	std::optional<Gap> loss_;
 };
 
 inline std::filesystem::path damaged_path(std::filesystem::path pcap)

@@ -8,12 +8,14 @@
 #include "recording/index_reader.hpp"
 #include "recording/recorded_file.hpp"
 #include "util/text.hpp"
+#include "util/time_text.hpp"
 
 namespace fs = std::filesystem;
 
 namespace {
 
 constexpr std::uint64_t default_file_size = 1 << 30, most_default_reserve = 4ULL << 30;
+constexpr std::uint64_t serial_period_ns = ns_per_second / 100;
 constexpr auto time_to_free = std::chrono::seconds(30);
 
 // The pcap file is the last to go, so that nothing is left that no later start would find.
@@ -30,24 +32,6 @@ std::uint64_t size_with_parts(const fs::path &pcap)
 		if (struct stat status = {}; lstat(part.c_str(), &status) == 0)
 			sum += status.st_size;
 	return sum;
-}
-
-Extent repaired(const fs::path &path)
-{
-	if (const auto whole = IndexReader(path, fs::file_size(path)).whole())
-		return *whole;
-
-	RecordedFile file(File(path, O_RDWR | O_NOFOLLOW));
-	const Extent whole = file.repair();
-
-	std::cerr << "pfq: " +
-			     printable("repaired " + path.string() + ", which has " +
-				       std::to_string(whole.packets) + " packets" +
-				       (file.is_damaged() ? "; the rest was damaged, and is in " +
-								    damaged_path(path).string() :
-							    "")) +
-			     '\n';
-	return whole;
 }
 
 std::runtime_error too_full(const fs::path &folder, std::uint64_t reserve)
@@ -73,9 +57,31 @@ Store::Store(const std::vector<std::string> &folders, const StoreLimits &limits,
 		place.disk->reserve = limits.reserve.value_or(
 			std::min(place.folder.space().total / 20, most_default_reserve));
 	}
+	// The clock keeps the order of folders that have been recorded to apart.
+	next_serial_ = wall_clock_ns() / serial_period_ns;
 	for (Place &place : places_)
 		adopt(place);
 	choose_file_size();
+}
+
+Extent Store::repaired(const fs::path &path)
+{
+	if (const auto whole = IndexReader(path, fs::file_size(path)).whole())
+		return *whole;
+
+	RecordedFile file(File(path, O_RDWR | O_NOFOLLOW));
+	const Extent whole = file.repair();
+
+	std::cerr << "pfq: " +
+			     printable("repaired " + path.string() + ", which has " +
+				       std::to_string(whole.packets) + " packets" +
+				       (file.is_damaged() ? "; the rest was damaged, and is in " +
+								    damaged_path(path).string() :
+							    "")) +
+			     '\n';
+	if (const auto &loss = file.loss())
+		gaps_.push_back(*loss);
+	return whole;
 }
 
 // A file that cannot be repaired is kept until its turn comes, and does not stop the recording.
@@ -91,13 +97,12 @@ void Store::adopt(Place &place)
 			continue;
 		}
 
-		const auto entry = entries_.insert({ serial, { path, &place, 0, UINT64_MAX, 0 } });
+		const auto entry = entries_.insert({ serial, { path, &place } });
 
 		try {
 			const Extent whole = repaired(path);
 
-			entry->second.first_ns = whole.first_ns;
-			entry->second.last_ns = whole.last_ns;
+			entry->second.extent = whole;
 			if (whole.packets == 0 && !fs::exists(damaged_path(path))) {
 				remove(entry);
 				continue;
@@ -146,6 +151,7 @@ Store::Entries::iterator Store::remove(Entries::iterator entry)
 		if (unlink(part.c_str()) != 0 && errno != ENOENT)
 			throw std::system_error(errno, std::generic_category(),
 						"cannot delete " + part.string());
+	unlink(index_path(entry->second.path).c_str()); // a reader may have rebuilt it meanwhile
 	resize(entry->second, 0);
 	return entries_.erase(entry);
 }
@@ -183,6 +189,10 @@ void Store::free_space(const Place &place, std::uint64_t bytes)
 
 		if (oldest == entries_.end())
 			throw too_full(place.folder.path(), disk.reserve);
+		if (const Extent &lost = oldest->second.extent;
+		    oldest != oldest_closed(nullptr) && lost.packets != 0)
+			gaps_.push_back({ lost.first_ns, lost.last_ns, "deleted from a full disk",
+					  lost.packets });
 		available += size_with_parts(oldest->second.path);
 		remove(oldest);
 		disk.expected_until = Clock::now() + time_to_free;
@@ -190,19 +200,36 @@ void Store::free_space(const Place &place, std::uint64_t bytes)
 	disk.expected = available - bytes;
 }
 
+// Disks of unequal size all fill before any file goes. Then the one with the oldest file is next.
+Store::Place &Store::choose_place()
+{
+	return *std::ranges::min_element(places_, {}, [&](const Place &place) {
+		const Folder::Space space = place.folder.space();
+		const auto oldest = oldest_closed(place.disk);
+		const bool has_room = space.total == 0 ||
+				      space.available >= place.disk->reserve + (place.open_files +
+										1) * file_size_;
+		const std::uint64_t turn = oldest != entries_.end() ? oldest->first : UINT64_MAX;
+
+		return std::tuple(!has_room, place.open_files, has_room ? 0 : turn,
+				  place.last_serial);
+	});
+}
+
 Store::NewFile Store::create(std::uint64_t serial, std::uint64_t time_ns)
 {
 	std::unique_lock guard(lock_);
-	Place &place = *std::ranges::min_element(places_, {}, [](const Place &one) {
-		return std::pair(one.open_files, one.last_serial);
-	});
+	Place &place = choose_place();
 	const fs::path path = place.folder.name_file(serial, time_ns);
 
 	free_space(place, 0);
 
-	NewFile file{ .pcap = File(path, O_WRONLY | O_CREAT | O_EXCL),
-		      .entry = entries_.insert(
-			      { serial, { path, &place, 0, time_ns, time_ns, true } }) };
+	NewFile file{
+		.pcap = File(path, O_WRONLY | O_CREAT | O_EXCL),
+		.entry = entries_.insert(
+			{ serial,
+			  { path, &place, 0, { .first_ns = time_ns, .last_ns = time_ns }, true } })
+	};
 
 	place.open_files++;
 	place.last_serial = serial;
@@ -232,8 +259,7 @@ void Store::close(Entries::iterator entry, const Extent &extent)
 	Entry &closed = entry->second;
 
 	closed.place->open_files--;
-	closed.first_ns = extent.first_ns;
-	closed.last_ns = extent.last_ns;
+	closed.extent = extent;
 	resize(closed, size_with_parts(closed.path));
 	obey_keep();
 	closed.is_open = false;
@@ -252,11 +278,18 @@ void Store::expire(std::uint64_t now_ns)
 	for (auto entry = entries_.begin(); limit != 0 && entry != entries_.end();) {
 		const Entry &file = entry->second;
 		const bool expired =
-			!file.is_open && file.first_ns <= file.last_ns && file.last_ns < limit;
+			!file.is_open && file.extent.packets != 0 && file.extent.last_ns < limit;
 
 		entry = expired ? remove(entry) : std::next(entry);
 		deleted_ += expired ? 1 : 0;
 	}
+}
+
+std::vector<Gap> Store::take_gaps()
+{
+	const std::scoped_lock guard(lock_);
+
+	return std::exchange(gaps_, {});
 }
 
 Extent Store::span() const
@@ -265,6 +298,6 @@ Extent Store::span() const
 	Extent all;
 
 	for (const auto &[serial, entry] : entries_)
-		all.add(Extent{ .first_ns = entry.first_ns, .last_ns = entry.last_ns });
+		all.add(entry.extent);
 	return all;
 }

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "recording/folder.hpp"
+#include "recording/gaps.hpp"
 #include "recording/records.hpp"
 
 struct StoreLimits {
@@ -30,7 +31,7 @@ class Store {
 		std::filesystem::path path;
 		Place *place;
 		std::uint64_t size; // with the index
-		std::uint64_t first_ns, last_ns;
+		Extent extent;
 		bool is_open;
 	};
 
@@ -75,6 +76,9 @@ public:
 	// Deletes the files that are past --keep-for at that time.
 	void expire(std::uint64_t now_ns);
 
+	// Those that repairs and deletions have left since the last call.
+	std::vector<Gap> take_gaps();
+
 	// The times of the oldest and the newest packet.
 	[[nodiscard]] Extent span() const;
 
@@ -93,7 +97,9 @@ private:
 		Clock::time_point expected_until;
 	};
 
+	Extent repaired(const std::filesystem::path &path);
 	void adopt(Place &place);
+	Place &choose_place();
 	void choose_file_size();
 	void resize(Entry &entry, std::uint64_t size);
 	Entries::iterator remove(Entries::iterator entry);
@@ -110,4 +116,5 @@ private:
 	std::map<dev_t, Disk> disks_;
 	std::deque<Place> places_;
 	Entries entries_;
+	std::vector<Gap> gaps_;
 };

@@ -2,6 +2,7 @@
 #include "util/input.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,9 +13,10 @@ namespace {
 
 class FileInput final : public Input {
 public:
-	explicit FileInput(const std::string &path)
+	FileInput(const std::string &path, std::function<void()> before_waiting)
 		: fd_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
-				    open(path.c_str(), O_RDONLY | O_CLOEXEC))
+				    open(path.c_str(), O_RDONLY | O_CLOEXEC)),
+		  before_waiting_(std::move(before_waiting))
 	{
 		if (fd_ < 0)
 			throw std::system_error(errno, std::generic_category());
@@ -26,6 +28,10 @@ private:
 	// EINTR is an error too, so that a wait for a pipe can be ended.
 	std::size_t produce(std::span<std::uint8_t> to) override
 	{
+		if (pollfd place{ .fd = fd_, .events = POLLIN };
+		    before_waiting_ && poll(&place, 1, moment_ms) <= 0)
+			before_waiting_();
+
 		const ssize_t size = ::read(fd_, to.data(), to.size());
 
 		if (size < 0)
@@ -33,7 +39,10 @@ private:
 		return size;
 	}
 
+	static constexpr int moment_ms = 20;
+
 	int fd_;
+	std::function<void()> before_waiting_;
 };
 
 } // namespace
@@ -65,7 +74,7 @@ std::size_t Input::read(std::span<std::uint8_t> to)
 	return size;
 }
 
-std::unique_ptr<Input> open_input(const std::string &path)
+std::unique_ptr<Input> open_input(const std::string &path, std::function<void()> before_waiting)
 {
-	return std::make_unique<FileInput>(path);
+	return std::make_unique<FileInput>(path, std::move(before_waiting));
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -45,5 +46,7 @@ private:
 	std::size_t begin_ = 0, end_ = 0;
 };
 
-// The path "-" is standard input.
-std::unique_ptr<Input> open_input(const std::string &path);
+// The path "-" is standard input. @before_waiting, if it is set, is called whenever a pipe is
+// empty.
+std::unique_ptr<Input> open_input(const std::string &path,
+				  std::function<void()> before_waiting = {});

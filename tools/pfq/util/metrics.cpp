@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "util/metrics.hpp"
 
+#include <fcntl.h>
+
+#include <array>
 #include <iostream>
 #include <sstream>
 
@@ -9,6 +12,16 @@
 namespace {
 
 constexpr mode_t readable_by_all = 0644;
+
+bool holds_metrics(const std::string &path)
+{
+	std::array<char, 11> start{};
+
+	if (!std::filesystem::is_regular_file(std::filesystem::symlink_status(path)))
+		return false;
+	return File(path, O_RDONLY).read_at(0, room_in(start)) == 0 ||
+	       std::string_view(start.data(), start.size()) == "# HELP pfq_";
+}
 
 } // namespace
 
@@ -23,10 +36,9 @@ MetricsFile::MetricsFile(std::string path, std::string prefix)
 {
 	if (path_.empty())
 		return;
-	if (std::filesystem::exists(path_) &&
-	    !std::filesystem::is_regular_file(std::filesystem::symlink_status(path_)))
+	if (std::filesystem::exists(path_) && !holds_metrics(path_))
 		throw std::runtime_error("the metrics would replace " + path_ +
-					 ", which is not an ordinary file");
+					 ", which holds something else");
 	replace_file(path_, "", readable_by_all);
 }
 

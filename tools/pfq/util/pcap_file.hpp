@@ -5,6 +5,7 @@
 #include <pcap/pcap.h>
 #include <pfq/pfq.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,7 +33,10 @@ class CaptureFormat;
 class PcapReader {
 public:
 	explicit PcapReader(const std::string &path);
-	explicit PcapReader(std::vector<std::string> paths);
+
+	// @before_waiting is as for open_input().
+	explicit PcapReader(std::vector<std::string> paths,
+			    std::function<void()> before_waiting = {});
 	PcapReader(PcapReader &&) noexcept;
 	~PcapReader();
 
@@ -56,6 +60,7 @@ public:
 
 private:
 	std::vector<std::string> paths_;
+	std::function<void()> before_waiting_;
 	std::size_t index_ = 0;
 	std::unique_ptr<CaptureFormat> file_;
 	std::uint64_t number_ = 0; // of the packet in its file

@@ -34,10 +34,11 @@ void check_readable(const std::string &path)
 		throw unreadable(path, "it is a directory; name the files in it");
 }
 
-std::unique_ptr<CaptureFormat> open_capture(const std::string &path)
+std::unique_ptr<CaptureFormat> open_capture(const std::string &path,
+					    const std::function<void()> &before_waiting)
 {
 	try {
-		auto input = decompressed(open_input(path));
+		auto input = decompressed(open_input(path, before_waiting));
 
 		if (input->peek(1).empty())
 			throw std::runtime_error("it is empty");
@@ -54,12 +55,13 @@ std::unique_ptr<CaptureFormat> open_capture(const std::string &path)
 PcapReader::PcapReader(const std::string &path) : PcapReader(std::vector{ path }) {}
 
 // A mistyped name is found now, and not after the work on all the files before it.
-PcapReader::PcapReader(std::vector<std::string> paths) : paths_(std::move(paths))
+PcapReader::PcapReader(std::vector<std::string> paths, std::function<void()> before_waiting)
+	: paths_(std::move(paths)), before_waiting_(std::move(before_waiting))
 {
 	if (std::ranges::count(paths_, "-") > 1)
 		throw unreadable("-", "it is named more than once");
 	std::ranges::for_each(paths_, check_readable);
-	file_ = open_capture(paths_.at(0));
+	file_ = open_capture(paths_.at(0), before_waiting_);
 }
 
 PcapReader::PcapReader(PcapReader &&) noexcept = default;
@@ -79,7 +81,7 @@ bool PcapReader::next(FileFrame &frame)
 		}
 		if (index_ + 1 == paths_.size())
 			return false;
-		file_ = open_capture(paths_[++index_]);
+		file_ = open_capture(paths_[++index_], before_waiting_);
 		number_ = 0;
 	}
 }

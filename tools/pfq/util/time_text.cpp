@@ -125,6 +125,9 @@ std::optional<std::uint64_t> parse_date_and_time(const std::string &text, std::u
 		     parts) ||
 	    !(parts[1].matched || parts[4].matched || parts[5].matched))
 		return std::nullopt;
+	if (!parts[5].matched && parts[9].str().find_first_of("+-") == 0)
+		refuse("its end could be a time of day or an offset; put a T or a space before the "
+		       "time");
 	localtime_r(&now, &today);
 	today.tm_mday -= boost::iequals(parts[4].str(), "yesterday") ? 1 : 0;
 	timegm(&today);

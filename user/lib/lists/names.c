@@ -46,6 +46,8 @@ static int take_name(struct pfq_list *list, char *word)
 		return pfq_fail(EINVAL, "write an international domain in its xn-- form");
 	if (name[strspn(name, LETTERS)] || len > PFQ_MAX_NAME || !has_sound_labels(name))
 		return pfq_fail(EINVAL, "this is not a domain, such as example.com");
+	if (is_address(name))
+		return pfq_fail(EINVAL, "an address belongs in a net_set");
 	return pfq_list_append(list, FAMILY_NAME, (const void *)&name);
 }
 

@@ -72,10 +72,14 @@ Extent span_of(const Extraction &extraction)
 }
 
 // The log may still have gaps from before the oldest packet that is left.
-std::vector<Gap> gaps_within(const Arguments &folders, const Extent &span, const TimeRange &range)
+std::vector<Gap> gaps_within(const Arguments &folders, const Extraction &extraction,
+			     const TimeRange &range)
 {
+	const Extent span = span_of(extraction);
 	std::vector<Gap> gaps = read_gaps(folders);
 
+	gaps.insert(gaps.end(), extraction.losses().begin(), extraction.losses().end());
+	std::ranges::sort(gaps);
 	std::erase_if(gaps, [&](const Gap &gap) {
 		return !range.overlaps(gap.start_ns, gap.end_ns) ||
 		       (span.packets != 0 && gap.end_ns < span.first_ns);
@@ -86,7 +90,7 @@ std::vector<Gap> gaps_within(const Arguments &folders, const Extent &span, const
 void list(const Options &options, const Extraction &extraction)
 {
 	const Extent span = span_of(extraction);
-	const std::vector<Gap> gaps = gaps_within(options.list("DIR"), span, {});
+	const std::vector<Gap> gaps = gaps_within(options.list("DIR"), extraction, {});
 	const auto time = [&](std::uint64_t ns) {
 		return span.packets != 0 ? boost::json::value(utc_text(ns)) : nullptr;
 	};
@@ -121,9 +125,10 @@ void list(const Options &options, const Extraction &extraction)
 		std::cout << "Gap:   " << describe(gap) << '\n';
 }
 
-void warn_of_gaps(const Options &options, const Extent &span, const TimeRange &range)
+void warn_of_gaps(const Options &options, const Extraction &extraction, const TimeRange &range)
 {
-	const std::vector<Gap> gaps = gaps_within(options.list("DIR"), span, range);
+	const Extent span = span_of(extraction);
+	const std::vector<Gap> gaps = gaps_within(options.list("DIR"), extraction, range);
 
 	if (span.packets != 0 && !range.overlaps(span.first_ns, span.last_ns))
 		std::cerr << "pfq: the recording has nothing in that range; it runs from "
@@ -220,7 +225,7 @@ int extract_command(const Arguments &arguments)
 	if (options->has("list")) {
 		list(*options, extraction);
 	} else {
-		warn_of_gaps(*options, span_of(extraction), selection.range());
+		warn_of_gaps(*options, extraction, selection.range());
 		extract(options->text("write"), extraction, selection);
 	}
 	if (extraction.vanished() != 0)

@@ -31,6 +31,8 @@ Extraction::Extraction(const std::vector<std::string> &folders)
 		try {
 			if (const auto file = open(named.path)) {
 				sources_.push_back({ named.path, file->extent() });
+				if (const auto &loss = file->loss())
+					losses_.push_back(*loss);
 				if (file->is_damaged())
 					note_damage(*file);
 			}

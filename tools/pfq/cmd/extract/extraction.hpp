@@ -33,6 +33,9 @@ public:
 	void run(Selection &selection, const Emit &emit,
 		 const std::function<void(double)> &on_progress);
 
+	// What files that were cut short have lost.
+	[[nodiscard]] const std::vector<Gap> &losses() const { return losses_; }
+
 	// Files of the range that were deleted before their turn.
 	[[nodiscard]] std::size_t vanished() const { return vanished_; }
 
@@ -65,6 +68,7 @@ private:
 	bool emit_until_overtaken(Queue::node_type &node, const Emit &emit);
 
 	std::vector<Source> sources_;
+	std::vector<Gap> losses_;
 	Queue queue_;
 	std::vector<std::byte> room_;
 	std::size_t held_ = 0; // bytes of matches

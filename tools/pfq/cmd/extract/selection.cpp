@@ -29,13 +29,26 @@ std::vector<bpf_insn> compile(const std::string &expression, bool optimise)
 	return code;
 }
 
+bool is_same(const std::vector<bpf_insn> &a, const std::vector<bpf_insn> &b)
+{
+	return std::ranges::equal(std::as_bytes(std::span(a)), std::as_bytes(std::span(b)));
+}
+
 } // namespace
 
 Selection::Selection(TimeRange range, const std::string &expression, bool inner)
-	: range_(range), code_(compile(expression, true)), query_(compile(expression, false)),
-	  inner_(inner), with_tag_(pfq_bpf_expects_tag(
-				 reinterpret_cast<const sock_filter *>(code_.data()), code_.size()))
+	: range_(range), inner_(inner)
 {
+	const std::vector<bpf_insn> literal = compile(expression, false);
+
+	code_ = compile(expression, true);
+	// A host's name may get another answer each time, and the index must go by the filter's
+	// own.
+	if (!is_same(literal, compile(expression, false)))
+		code_ = literal;
+	query_ = IndexQuery(literal);
+	with_tag_ = pfq_bpf_expects_tag(reinterpret_cast<const sock_filter *>(code_.data()),
+					code_.size());
 }
 
 bool Selection::accepts(const FileFrame &frame)

@@ -19,8 +19,11 @@ constexpr std::uint64_t default_max_flows = 4'000'000;
 constexpr std::uint32_t header_bytes = 512; // enough for several tunnels
 constexpr std::size_t top_rows = 10;
 
-// `steer_flow` sends an ICMP error to the flow that it quotes, but here it is a flow of its own.
-constexpr const char *steering = "inner (conditional (is_icmp || is_icmp6) steer_ip steer_flow)";
+// `inner steer_flow` would send an ICMP error to the flow that it quotes, and spread a tunnel's ARP
+// by its MAC addresses. Here each of those is one flow.
+constexpr const char *steering =
+	"par (inner (filter (is_ip || is_ip6) >-> "
+	"conditional (is_icmp || is_icmp6) steer_ip steer_flow)) steer_flow";
 
 po::options_description described()
 {
@@ -72,6 +75,8 @@ std::uint64_t timeout(const Options &options, const std::string &name, double ot
 {
 	if (options.text(name).find_first_not_of("0123456789.-") == std::string::npos)
 		return std::llround(options.positive(name, ten_years, otherwise) * ns_per_second);
+	if (options.age(name) == 0)
+		throw bad_value(name, options.text(name), "a time above 0");
 	return std::min<std::uint64_t>(options.age(name).value_or(0),
 				       static_cast<std::uint64_t>(ten_years) * ns_per_second);
 }

@@ -99,6 +99,8 @@ void Recorder::keep_books(const Sample &now, bool final)
 	try {
 		note("queue full", now.lost(), booked_lost_);
 		note("missed by the NIC", now.missed, booked_missed_);
+		for (const Gap &gap : store_.take_gaps())
+			gaps_.add(gap);
 		if (final)
 			note_unwritten(now.packets() - written() - left_out_);
 		store_.expire(live_ ? now_ns : std::min(now_ns, packet_time_ns_.load()));
