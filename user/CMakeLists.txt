@@ -73,3 +73,8 @@ add_library(pfq-offline STATIC ${kernel}/core/indir.c ${kernel}/engine/deliver.c
 target_link_libraries(pfq-offline PUBLIC pfq-internal)
 
 add_subdirectory(pcap)
+
+option(PFQ_PYTHON "Build the extension of the Python package, as pip does" OFF)
+if(PFQ_PYTHON)
+	add_subdirectory(python)
+endif()

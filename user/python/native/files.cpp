@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// Capture files, read through the module's own engine.
+#include "source.hpp"
+
+#include <strings.h>
+
+#include <mutex>
+
+#include "engine/offline_group.hpp"
+#include "util/pcap_file.hpp"
+
+extern "C" {
+#include "lang/packet/bpf.h"
+}
+
+namespace {
+
+// A round ends once its records could fill this much, so they always fit the socket's queue.
+constexpr std::size_t round_size = 128 << 10;
+constexpr std::size_t record_overhead = sizeof(pfq_packet) + PFQ_PACKET_ALIGN;
+constexpr std::size_t round_room = round_size + record_overhead + max_file_snaplen;
+static_assert(round_room <= OfflineSocket::default_half);
+
+struct Settings {
+	std::vector<std::string> paths;
+	std::string program, filter;
+	std::uint32_t snaplen = 0;
+	std::uint64_t key = 0, classes = 0;
+};
+
+class Files {
+public:
+	explicit Files(const Settings &settings);
+
+	// Returns how many packets of the next round have passed, or nothing after the last round.
+	// A damaged file gives its whole packets, and then one call throws.
+	std::optional<int> read(pfq_batch &packets);
+
+	pfq_group_stats stats();
+	std::vector<pfq_map_stats> map_stats();
+	std::vector<pfq_map_entry> map_walk(const std::string &name);
+
+private:
+	void run_round();
+	void run_pending();
+
+	std::mutex mutex_; // keeps a reader of statistics and maps out of a round
+	OfflineGroup group_;
+	OfflineEngine engine_;
+	std::optional<PcapFilter> compiled_;
+	pfq_filter filter_{};
+	PcapReader reader_;
+	std::vector<std::uint8_t> bytes_ = std::vector<std::uint8_t>(round_room);
+	std::vector<pfq_frame> frames_;
+	std::vector<u64> times_;
+	std::exception_ptr failure_;
+	bool ended_ = false;
+};
+
+Files::Files(const Settings &settings)
+	: group_(settings.program.empty() ? std::nullopt : std::optional(settings.program),
+		 settings.key != 0 ? settings.key : PFQ_DEFAULT_SHARE_KEY),
+	  reader_(settings.paths)
+{
+	group_.set_member(
+		0, 1, settings.classes != 0 ? settings.classes : PFQ_CLASS_BIT(PFQ_CLASS_DEFAULT));
+
+	pfq_receiver &receiver = group_.socket(0).receiver();
+
+	receiver.timestamps = PFQ_TIME_PACKET;
+	if (settings.snaplen != 0)
+		receiver.snaplen = std::min(receiver.snaplen, settings.snaplen);
+	if (settings.filter.empty())
+		return;
+
+	const pfq::filter_view code = compiled_.emplace(settings.filter).view();
+
+	filter_ = { code.insns, static_cast<u32>(code.count),
+		    pfq_bpf_expects_tag(code.insns, code.count) };
+	group_.set_filter(&filter_);
+}
+
+void Files::run_pending()
+{
+	if (!frames_.empty())
+		group_.run_on(engine_, frames_, times_.data());
+	frames_.clear();
+	times_.clear();
+}
+
+// The reader's bytes last only until its next frame, and the engine takes many at once.
+void Files::run_round()
+{
+	FileFrame frame{};
+
+	for (std::size_t used = 0; used < round_size;
+	     used += record_overhead + frame.bytes.size()) {
+		ended_ = !reader_.next(frame);
+		if (ended_)
+			return;
+		if (frames_.size() == PFQ_BATCH_MAX || !group_.is_near(frame.time_ns)) {
+			run_pending();
+			group_.set_time(frame.time_ns);
+		}
+		std::ranges::copy(frame.bytes, &bytes_[used]);
+		frames_.push_back(
+			pfq_flat_frame(&bytes_[used], frame.bytes.size(), frame.wire_size));
+		times_.push_back(frame.time_ns);
+	}
+}
+
+std::optional<int> Files::read(pfq_batch &packets)
+{
+	const std::lock_guard lock(mutex_);
+
+	if (failure_)
+		std::rethrow_exception(std::exchange(failure_, nullptr));
+	if (ended_)
+		return std::nullopt;
+	try {
+		run_round();
+	} catch (const std::runtime_error &) {
+		failure_ = std::current_exception();
+		ended_ = true;
+	}
+	run_pending();
+
+	const pfq::batch batch = group_.socket(0).read();
+
+	for (const pfq::packet packet : batch) {
+		if (packets.next == nullptr)
+			packets.next = reinterpret_cast<const std::uint8_t *>(&packet.header());
+		packets.end = packet.data() + packet.size();
+	}
+	return static_cast<int>(batch.size());
+}
+
+pfq_group_stats Files::stats()
+{
+	const std::lock_guard lock(mutex_);
+	const pfq_group_counts &counts = group_.counts();
+	pfq_group_stats stats{
+		.seen = counts.dropped + counts.unclaimed + counts.steered,
+		.dropped = counts.dropped,
+		.unclaimed = counts.unclaimed,
+		.steered = counts.steered,
+		.stray_fragments = counts.local.stray_fragments,
+		.fallbacks = counts.local.fallbacks.total,
+	};
+
+	std::ranges::copy(counts.local.counters, std::begin(stats.counters));
+	return stats;
+}
+
+std::vector<pfq_map_stats> Files::map_stats()
+{
+	const std::lock_guard lock(mutex_);
+	std::vector<pfq_map_stats> all;
+
+	all.reserve(group_.maps().size());
+	for (const auto &map : group_.maps())
+		all.push_back(map->stats(group_.time()));
+	return all;
+}
+
+std::vector<pfq_map_entry> Files::map_walk(const std::string &name)
+{
+	const std::lock_guard lock(mutex_);
+	std::vector<pfq_map_entry> all;
+
+	for (const auto &map : group_.maps()) {
+		if (strcasecmp(map->get()->spec.name, name.c_str()) != 0)
+			continue;
+		map->walk(group_.time(), [&](const pfq_map_entry &entry) { all.push_back(entry); });
+		return all;
+	}
+	throw pfq::error(ENOENT, ("the program uses no map called '" + name + "'").c_str());
+}
+
+PyObject *open_files(PyTypeObject *type, PyObject *arguments, PyObject * /*keywords*/)
+{
+	return guarded([&] {
+		Settings settings;
+
+		unpack(arguments, settings.paths, settings.program, settings.filter,
+		       settings.snaplen, settings.key, settings.classes);
+		return new_source(type,
+				  unlocked([&] { return std::make_shared<Files>(settings); }));
+	});
+}
+
+PyObject *read_batch(PyObject *self, PyObject * /*unused*/)
+{
+	return guarded([&] {
+		Source &source = source_of(self);
+		const Use use(source, &Source::reading);
+
+		source.epoch++;
+		while (source.handle) {
+			pfq_batch packets{};
+			const auto count = unlocked([&] { return use.as<Files>().read(packets); });
+
+			if (!count || !source.handle)
+				break;
+			if (*count > 0)
+				return new_batch(source, packets, *count);
+			handle_signals();
+		}
+		return new_batch(source, {}, 0);
+	});
+}
+
+PyMethodDef methods[] = {
+	{ "close", close_source, METH_NOARGS },
+	{ "read", read_batch, METH_NOARGS },
+	{ "stats", method<&Files::stats>, METH_VARARGS },
+	{ "map_stats", method<&Files::map_stats>, METH_VARARGS },
+	{ "map_walk", method<&Files::map_walk>, METH_VARARGS },
+	{},
+};
+
+} // namespace
+
+void add_files_type(PyObject *module)
+{
+	add_type(module, "pfq._native.Files", sizeof(Source), 0,
+		 { slot(Py_tp_new, open_files), slot(Py_tp_dealloc, free_source),
+		   slot(Py_tp_methods, methods) });
+}
