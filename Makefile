@@ -9,6 +9,7 @@
 #   make test                unit tests, the protocol's checks, a short fuzz, then the VM tests, with a smoke set on older kernels
 #   make test-stress         life-cycle changes under traffic, a short soak and a short ABI fuzz
 #   make test-applications   tshark, Scapy, ngrep, softflowd and pmacctd, alone and on PFQ; OpenSSL's hellos; IPFIX collectors
+#   make test-python         the Python package, installed from a wheel and from git, natively and in the VM
 #   make test-drivers        mlx5, ice, bnxt, ena and vmxnet3, rebuilt and then loaded in the VM
 #   make test-debug          the VM tests on a kernel with KASAN, UBSAN, lockdep and kmemleak
 #   make test-soak           on that kernel, 20 minutes each of the ABI fuzzer and the soak
@@ -19,6 +20,7 @@
 #   make bench               instructions per packet, beside libpcap and AF_XDP; a missed target fails
 #   make bench IFACE=A PEER=B   CPU time and highest rate with no loss on a real NIC, cabled to port B
 #   make bench-record [DIR=FOLDER]   recording and extraction on that disk, beside dd and tcpdump
+#   make bench-python        instructions per packet in Python, beside C and the bindings of libpcap
 #   make chart               docs/cost.svg, from the last whole benchmark
 #   make profile ONLY=CELLS  those cells of the benchmark, by function
 #   make lint                the linters
@@ -50,6 +52,7 @@ OMATIC = $(WITH_ITS_TOOLS) tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbui
 
 .PHONY: installable install uninstall deb test-stress test-applications test-drivers test-debug test-soak test-packages test-newest test-arm64 test-in-tree
 .PHONY: all user module plugin plugin-for-tests drivers kernels debug-kernel lab demo readable-pcap test test-unit test-protocol fuzz test-vm bench bench-record chart profile profiler lint linters clean
+.PHONY: test-python bench-python
 .NOTPARALLEL:
 
 all: user module
@@ -145,6 +148,11 @@ test-applications: lab
 	@scripts/guest-tools fetch-applications
 	@$(SUBMAKE) test-vm KERNEL=$(GUEST) ONLY="$${ONLY:-$(APPLICATIONS)}"
 
+test-python: lab
+	@scripts/deps python
+	@$(SUBMAKE) user module KERNEL=$(GUEST) TARGETS=lab-traffic
+	@tests/python/run $(GUEST) "$$ONLY"
+
 test-drivers: DRIVERS = mlx5_core ice bnxt_en ena vmxnet3
 test-drivers: lab
 	@$(SUBMAKE) drivers KERNEL=$(GUEST) DRIVERS='$(DRIVERS)'
@@ -201,6 +209,11 @@ bench: lab
 		$(if $(ONLY),"$$ONLY",| tee build/bench.txt) && exit $$status
 endif
 
+bench-python: lab
+	@scripts/deps python
+	@$(SUBMAKE) user module KERNEL=$(GUEST) TARGETS=pfq-counter
+	@tests/python/bench $(GUEST)
+
 bench-record: lab
 	@$(SUBMAKE) user TARGETS='pfq-command long-trace'
 	@tests/bench/record "$${DIR:-build}"
@@ -214,7 +227,9 @@ lint: linters
 
 # All that scripts/lint needs, so that it downloads nothing itself.
 linters: lab
-	@scripts/deps lint test
+	@scripts/deps lint test python
+	@test -x build/linters/bin/pip || /usr/bin/python3 -m venv build/linters
+	@build/linters/bin/pip install --quiet --requirement user/python/linters.txt
 	@scripts/kernels source $$(scripts/kernels list | tail -n 1) >/dev/null
 	@$(SUBMAKE) user
 
