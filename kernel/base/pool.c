@@ -104,9 +104,11 @@ static void take_returned(struct tasklet_struct *tasklet)
 {
 	struct pfq_pool *from = from_tasklet(from, tasklet, tasklet);
 	struct pfq_pool *pool = this_cpu_ptr(&pfq_pools);
-	struct sk_buff *skb, *next;
+	struct llist_node *node, *next;
 
-	llist_for_each_entry_safe(skb, next, llist_del_all(&from->returned), ll_node) {
+	llist_for_each_safe(node, next, llist_del_all(&from->returned)) {
+		struct sk_buff *skb = pfq_node_to_skb(node);
+
 		skb_mark_not_on_list(skb);
 		pfq_pool_put_sent(pool, skb);
 	}
@@ -116,7 +118,7 @@ void pfq_pool_put_any(struct sk_buff *skb)
 {
 	struct pfq_pool *pool = get_cpu_ptr(&pfq_pools);
 
-	if (llist_add(&skb->ll_node, &pool->returned))
+	if (llist_add(pfq_skb_to_node(skb), &pool->returned))
 		tasklet_schedule(&pool->tasklet);
 	put_cpu_ptr(&pfq_pools);
 }

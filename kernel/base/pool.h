@@ -40,7 +40,7 @@ static __always_inline u32 pfq_skb_bits(const struct sk_buff *skb)
 static __always_inline bool pfq_skb_owns_page(const struct sk_buff *skb, bool plain)
 {
 	static const struct sk_buff wanted = { .head_frag = 1, .pkt_type = PACKET_OTHERHOST };
-	static const struct sk_buff kind = { .pp_recycle = 1, .pkt_type = 7 };
+	static const struct sk_buff kind = { .pkt_type = 7, PFQ_WITH_PP_RECYCLE };
 	static const struct sk_buff owner = {
 		.cloned = 1, .fclone = 3, .head_frag = 1, .pfmemalloc = 1,
 #ifdef CONFIG_SKB_EXTENSIONS
@@ -61,12 +61,13 @@ static __always_inline bool pfq_pool_can_take(struct sk_buff *skb, bool plain)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
 
-	BUILD_BUG_ON(offsetofend(struct skb_shared_info, flags) > sizeof(u64) ||
+	BUILD_BUG_ON(offsetofend(struct skb_shared_info, PFQ_SHINFO_FLAGS) > sizeof(u64) ||
 		     offsetofend(struct skb_shared_info, nr_frags) > sizeof(u64));
 	/* A plain read folds into the comparison. A count of 1 is ours, so it cannot change. */
 	return pfq_skb_owns_page(skb, plain) && data_race(skb->users.refs.counter) == 1 &&
 	       !((unsigned long)skb->destructor | skb->_skb_refdst | skb_get_nfct(skb) |
-		 (unsigned long)shinfo->frag_list | (plain ? *(const u64 *)shinfo : shinfo->flags));
+		 (unsigned long)shinfo->frag_list |
+		 (plain ? *(const u64 *)shinfo : shinfo->PFQ_SHINFO_FLAGS));
 }
 
 /* Where the page of address 0 would be, if the direct map reached that far. */
@@ -114,8 +115,8 @@ static __always_inline void __pfq_pool_put(struct pfq_pool *pool, struct sk_buff
 		return;
 	}
 	for (i = 0; unlikely(i < shinfo->nr_frags); i++)
-		__skb_frag_unref(&shinfo->frags[i], skb->pp_recycle);
-	if (skb->pp_recycle)
+		__skb_frag_unref(&shinfo->frags[i], pfq_skb_recycles(skb));
+	if (pfq_skb_recycles(skb))
 		pfq_recycle_page(pfq_buffer_head_page(skb->head), polling);
 	else
 		pfq_put_head(skb->head);
@@ -201,7 +202,7 @@ static __always_inline void pfq_pool_wrap(struct sk_buff *skb, u8 *data, unsigne
 	skb->data = data;
 	skb_set_end_offset(skb, room);
 	skb->truesize = SKB_TRUESIZE(room);
-	skb->alloc_cpu = raw_smp_processor_id();
+	pfq_skb_set_alloc_cpu(skb);
 
 	/* No further: a driver may read the XDP fields that it wrote after the count. */
 	pfq_stamp(shinfo, &blank_shinfo, 0, offsetof(struct skb_shared_info, dataref));
@@ -227,7 +228,8 @@ static __always_inline struct sk_buff *pfq_pool_build(struct pfq_pool *pool, voi
 	struct sk_buff *skb = pfq_pool_build_unmarked(pool, data, size);
 	struct page *page = pfq_buffer_page(data);
 
-	if (unlikely(pfq_page_has(page, PFQ_PAGE_TAIL | PFQ_PAGE_PFMEMALLOC))) {
+	if (!PFQ_PFMEMALLOC_IS_IN_LRU ||
+	    unlikely(pfq_page_has(page, PFQ_PAGE_TAIL | PFQ_PAGE_PFMEMALLOC))) {
 		OPTIMIZER_HIDE_VAR(page);	/* or the usual case loads the word for this one */
 		skb_propagate_pfmemalloc(compound_head(page), skb);
 	}

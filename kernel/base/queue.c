@@ -6,6 +6,7 @@
 #include <linux/vmalloc.h>
 
 #include "base/ring.h"
+#include "compat/compat.h"
 
 /*
  * Writing to a file's pages behind its file system's back would corrupt it. A pin holds

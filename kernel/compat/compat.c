@@ -2,6 +2,7 @@
 #include "compat/compat.h"
 
 #include <linux/bpf.h>
+#include <linux/filter.h>
 #include <linux/pfq_driver.h>
 #include <linux/rtnetlink.h>
 
@@ -48,6 +49,15 @@ void pfq___netif_napi_del(struct napi_struct *napi)
 	pfq___netif_napi_del_locked(napi);
 }
 EXPORT_SYMBOL_GPL(pfq___netif_napi_del);
+#endif
+
+#ifndef PFQ_HAVE_NAPI_ADD_WEIGHT
+void pfq_netif_napi_add(struct net_device *dev, struct napi_struct *napi,
+			int (*poll)(struct napi_struct *, int), int weight)
+{
+	pfq_netif_napi_add_weight_locked(dev, napi, poll, weight);
+}
+EXPORT_SYMBOL_GPL(pfq_netif_napi_add);
 #endif
 
 #ifdef PFQ_HAVE_GRO_NODE

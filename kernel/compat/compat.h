@@ -3,6 +3,10 @@
 #ifndef _PFQ_COMPAT_H
 #define _PFQ_COMPAT_H
 
+/* An older btf.h uses these without declaring them. */
+struct bpf_prog;
+struct seq_file;
+
 #include <linux/btf.h>
 #include <linux/btf_ids.h>
 #include <linux/module.h>
@@ -10,6 +14,7 @@
 #include <net/sch_generic.h>
 
 #include "probes.h"
+#include "compat/backports.h"
 
 #ifdef PFQ_HAVE_GSO_HEADER
 #include <net/gso.h>
@@ -176,7 +181,7 @@ extern typeof(__netif_napi_del) pfq___netif_napi_del;
 /* An older GRO marks any IPv4 frame with DF that the NIC has merged as having had one IP ID. */
 static inline bool pfq_ip_ids_are_unknown(const struct sk_buff *skb)
 {
-#ifdef PFQ_HAVE_GRO_IS_ATOMIC
+#if defined(PFQ_HAVE_GRO_IS_ATOMIC) || defined(PFQ_HAVE_GRO_IS_ATOMIC_IN_NETDEVICE)
 	return skb_shinfo(skb)->gso_type & SKB_GSO_TCP_FIXEDID &&
 	       READ_ONCE(skb->dev->features) & NETIF_F_GRO_HW;
 #else

@@ -18,6 +18,10 @@
 #include <linux/rcupdate.h>
 #include <linux/sched.h>
 #include <linux/string.h>
+
+#ifndef lockdep_assert_in_softirq
+#define lockdep_assert_in_softirq() WARN_ON_ONCE(IS_ENABLED(CONFIG_PROVE_LOCKING) && !in_softirq())
+#endif
 #else
 #include <kernel_idioms.h>
 #endif

@@ -36,6 +36,8 @@ static_assert(sizeof_field(struct net_device, xdp_features));
 #elif defined(PROBE_GRO_IS_ATOMIC)
 #include <net/gro.h>
 typeof(((struct napi_gro_cb *)NULL)->is_atomic == 0) probe;
+#elif defined(PROBE_GRO_IS_ATOMIC_IN_NETDEVICE)
+typeof(((struct napi_gro_cb *)NULL)->is_atomic == 0) probe;
 #elif defined(PROBE_KFREE_SKB_ANY_REASON)
 typeof(dev_kfree_skb_any_reason) *probe;
 #elif defined(PROBE_NAPI_ALLOC_SKB_GFP)
@@ -47,4 +49,40 @@ typeof(skb_frag_fill_page_desc) *probe;
 #elif defined(PROBE_PAGE_IS_PP)
 #include <net/page_pool/helpers.h>
 typeof(page_pool_page_is_pp(NULL) ? ((struct page *)NULL)->pp->p.napi : NULL) probe;
+#elif defined(PROBE_PDE_DATA)
+#include <linux/proc_fs.h>
+typeof(pde_data(NULL)) *probe;
+#elif defined(PROBE_FOLIO)
+typeof(folio_put) *probe;
+#elif defined(PROBE_NETDEVICE_TRACKER)
+netdevice_tracker probe;
+#elif defined(PROBE_NETDEV_HOLD)
+typeof(netdev_hold) *probe;
+#elif defined(PROBE_NETNS_TRACKER)
+typeof(get_net_track) *probe;
+#elif defined(PROBE_NAPI_ADD_WEIGHT)
+#undef netif_napi_add_weight
+typeof(netif_napi_add_weight) *probe;
+#elif defined(PROBE_NAPI_BUILD_SKB)
+typeof(napi_build_skb) *probe;
+#elif defined(PROBE_NOLOCK_QDISC_IS_EMPTY)
+#include <net/sch_generic.h>
+typeof(nolock_qdisc_is_empty) *probe;
+#elif defined(PROBE_GET_TSTAMP)
+typeof(netdev_get_tstamp) *probe;
+#elif defined(PROBE_PLAIN_OFFSETS)
+static_assert(CLONED_OFFSET);
+#elif defined(PROBE_SET_END_OFFSET)
+typeof(skb_set_end_offset) *probe;
+#elif defined(PROBE_DELIVERY_TIME)
+typeof(skb_set_delivery_time) *probe;
+#elif defined(PROBE_ALLOC_CPU)
+static_assert(sizeof_field(struct sk_buff, alloc_cpu));
+#elif defined(PROBE_SHINFO_FLAGS)
+static_assert(sizeof_field(struct skb_shared_info, flags));
+#elif defined(PROBE_PP_RECYCLE)
+struct sk_buff probe = { .pp_recycle = 1 };
+#elif defined(PROBE_XDP_FRAGS)
+#include <net/xdp.h>
+typeof(xdp_get_buff_len) *probe;
 #endif

@@ -7,6 +7,7 @@
 #include <net/busy_poll.h>
 
 #include "base/config.h"
+#include "compat/compat.h"
 #include "compat/freestanding.h"
 
 struct pfq_group;

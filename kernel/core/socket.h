@@ -5,6 +5,7 @@
 #include <linux/poll.h>
 
 #include "base/queue.h"
+#include "compat/compat.h"
 #include "core/filter.h"
 #include "tx/forward.h"
 

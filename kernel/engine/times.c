@@ -17,8 +17,7 @@
  */
 static u64 ask_driver(const struct pfq_capdev *capdev, struct sk_buff *skb)
 {
-	if (!capdev->dev->netdev_ops->ndo_get_tstamp ||
-	    (skb->napi_id && !pfq_was_polled(capdev, skb)))
+	if (!pfq_converts_stamps(capdev->dev) || (skb->napi_id && !pfq_was_polled(capdev, skb)))
 		return 0;
 	return netdev_get_tstamp(capdev->dev, skb_hwtstamps(skb), false);
 }

@@ -13,8 +13,6 @@
  */
 #include "rx/xdp.h"
 
-#include <linux/btf.h>
-#include <linux/btf_ids.h>
 #include <linux/etherdevice.h>
 #include <linux/module.h>
 #include <linux/sched/task_stack.h>

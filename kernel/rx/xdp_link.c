@@ -30,8 +30,7 @@ const char *pfq_xdp_link_obstacle(const struct net_device *dev)
 	if (!dev->netdev_ops->ndo_bpf)
 		return "its driver has no native XDP; rebuild it with pfq-omatic";
 	if (!pfq_xdp_is_available())
-		return "the module was built without BTF; mend what its build reported"
-		       PFQ_OR_REBUILD;
+		return PFQ_WHY_NO_KFUNC PFQ_OR_REBUILD;
 	if (dev->features & PFQ_STRIPPING & ~dev->hw_features)
 		return "it always strips VLAN tags, which XDP would lose; use pfq-omatic";
 	return could_split_frames(dev) ? mtu_obstacle : NULL;

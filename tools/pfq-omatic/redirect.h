@@ -20,6 +20,7 @@
 #pragma redefine_extname napi_consume_skb pfq_napi_consume_skb /* free */
 #pragma redefine_extname dev_kfree_skb_any_reason pfq_dev_kfree_skb_any_reason /* free */
 #pragma redefine_extname __dev_kfree_skb_any pfq___dev_kfree_skb_any /* free */
+#pragma redefine_extname netif_napi_add pfq_netif_napi_add /* poll */
 #pragma redefine_extname netif_napi_add_weight pfq_netif_napi_add_weight /* poll */
 #pragma redefine_extname netif_napi_add_weight_locked pfq_netif_napi_add_weight_locked /* poll */
 #pragma redefine_extname napi_complete_done pfq_napi_complete_done /* poll */

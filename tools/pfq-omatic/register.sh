@@ -43,6 +43,10 @@ MAKE[0]="./dkms-hook build \$kernelver \$kernel_source_dir $1 ${modules[*]}"
 POST_INSTALL="dkms-hook prune \$kernelver $(package_of "$main") ${modules[*]}"
 CLEAN="true"
 AUTOINSTALL="yes"
+# As pfq's own dkms.conf does, since a missing dependency would fail the kernel's installation.
+if grep -qsx CONFIG_PREEMPT_RT=y "/lib/modules/\$(unset kernelver && echo "\$kernelver")/build/.config"; then
+	AUTOINSTALL=""
+fi
 END
 	for module in "${modules[@]}"; do
 		printf '%s\n' "BUILT_MODULE_NAME[$n]=\"$module\"" "DEST_MODULE_LOCATION[$((n++))]=\"/updates/dkms\""

@@ -11,6 +11,12 @@ ccflags-y += $(if $(call has,get_rx_ring_count,linux/ethtool.h),-DHAVE_RX_RING_C
 ccflags-y += $(if $(call has,ndo_hwtstamp_set,linux/netdevice.h),-DHAVE_HWTSTAMP_SET)
 ccflags-y += $(if $(call has,xdp_features_t,linux/netdevice.h),-DHAVE_XDP_FEATURES)
 ccflags-y += $(if $(call has,napi_struct,net/page_pool/types.h),-DHAVE_PAGE_POOL_NAPI)
+ccflags-y += $(if $(call has,napi_build_skb,linux/skbuff.h),-DHAVE_NAPI_BUILD_SKB)
+ccflags-y += $(if $(call has,pp_recycle,linux/skbuff.h),-DHAVE_PP_RECYCLE)
+ccflags-y += $(if $(call has,netif_napi_add_weight,linux/netdevice.h),-DHAVE_NAPI_ADD_WEIGHT)
+ccflags-y += $(if $(call has,ndo_eth_ioctl,linux/netdevice.h),-DHAVE_ETH_IOCTL)
+ccflags-y += $(if $(call has,ndo_get_tstamp,linux/netdevice.h),-DHAVE_GET_TSTAMP)
+ccflags-y += $(if $(call has,xdp_buff_has_frags,net/xdp.h),-DHAVE_XDP_FRAGS)
 
 ifeq ($(KERNELRELEASE),)
 KSRC ?= /lib/modules/$(shell uname -r)/build

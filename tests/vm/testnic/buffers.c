@@ -54,8 +54,13 @@ int testnic_buffers_start(void)
 		.flags = buffers == POOL_HALVES ? PP_FLAG_PAGE_FRAG : 0,
 #endif
 	};
-	struct page_pool *made = buffers >= POOL_PAGES ? page_pool_create(&params) : NULL;
+	struct page_pool *made;
 
+#ifndef HAVE_PP_RECYCLE
+	if (buffers >= POOL_PAGES)
+		return -EOPNOTSUPP;
+#endif
+	made = buffers >= POOL_PAGES ? page_pool_create(&params) : NULL;
 	if (IS_ERR(made))
 		return PTR_ERR(made);
 	pool = made;
@@ -147,11 +152,14 @@ static bool add_frag(struct xdp_buff *xdp, const struct sk_buff *sent, unsigned 
 
 	if (!buffer)
 		return false;
+#ifdef HAVE_XDP_FRAGS
 	if (!xdp_buff_has_frags(xdp)) {
 		xdp_buff_set_frags_flag(xdp);
 		shinfo->nr_frags = 0;
 		shinfo->xdp_frags_size = 0;
 	}
+	shinfo->xdp_frags_size += len;
+#endif
 	write_part(buffer, sent, at, len);
 	page = virt_to_head_page(buffer);
 	frag = &shinfo->frags[shinfo->nr_frags++];
@@ -160,7 +168,6 @@ static bool add_frag(struct xdp_buff *xdp, const struct sk_buff *sent, unsigned 
 #else
 	*frag = (skb_frag_t){ page, len, buffer - (u8 *)page_address(page) };
 #endif
-	shinfo->xdp_frags_size += len;
 	return true;
 }
 

@@ -64,7 +64,9 @@ static const struct net_device_ops operations = {
 	.ndo_bpf = testnic_set_program,
 	.ndo_fix_features = testnic_fix_features,
 	.ndo_set_features = testnic_set_features,
+#ifdef HAVE_GET_TSTAMP
 	.ndo_get_tstamp = testnic_read_stamp,
+#endif
 #ifdef HAVE_HWTSTAMP_SET
 	.ndo_hwtstamp_get = testnic_get_stamping,
 	.ndo_hwtstamp_set = testnic_set_stamping,

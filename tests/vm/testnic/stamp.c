@@ -12,14 +12,15 @@ MODULE_PARM_DESC(reuse_stamps, "A frame's time is overwritten 16 frames later (i
 
 static bool stamping;
 
-/* More than the 8 packets that GRO keeps from the stack, so a sniffer reads them in time. */
-static ktime_t slots[16];
-static unsigned int next_slot;
-
 unsigned int testnic_trailer_len(void)
 {
 	return trailer && READ_ONCE(stamping) ? sizeof(ktime_t) : 0;
 }
+
+#ifdef HAVE_GET_TSTAMP
+/* More than the 8 packets that GRO keeps from the stack, so a sniffer reads them in time. */
+static ktime_t slots[16];
+static unsigned int next_slot;
 
 /* For an even length it is as igc gives it: a pointer that only the driver can make a time of. */
 void testnic_stamp(struct sk_buff *skb, unsigned int len)
@@ -46,6 +47,13 @@ ktime_t testnic_read_stamp(struct net_device *dev, const struct skb_shared_hwtst
 {
 	return reuse_stamps ? *(ktime_t *)stamps->netdev_data : stamps->netdev_data - (void *)dev;
 }
+#else
+void testnic_stamp(struct sk_buff *skb, unsigned int len)
+{
+	if (READ_ONCE(stamping))
+		skb_hwtstamps(skb)->hwtstamp = len;
+}
+#endif
 
 static int current_filter(void)
 {

@@ -8,6 +8,8 @@
 #include <linux/net_tstamp.h>
 #include <net/xdp.h>
 
+#include "compat.h"
+
 #define QUEUES		256
 
 /* The one device. */
