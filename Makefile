@@ -15,6 +15,7 @@
 #   make test-soak           on that kernel, 20 minutes each of the ABI fuzzer and the soak
 #   make test-packages       those packages, in a clean Debian system in the VM
 #   make test-newest         the VM tests on the newest kernel of Debian's later suites
+#   make test-oldest         the smoke set on Linux 5.10, from Debian 11
 #   make test-arm64          a cross-build
 #   make test-in-tree        the module built into a kernel through Kconfig
 #   make bench               instructions per packet, beside libpcap and AF_XDP; a missed target fails
@@ -72,7 +73,7 @@ module:
 	@test -n "$(KERNEL)" || { echo "No kernel headers: install them, or run 'make kernels'." >&2; exit 1; }
 	@scripts/kernels build $(KERNEL) >/dev/null
 	$(call kbuild,kernel,$(MODULE_DIR))
-	@scripts/add-btf $(MODULE_DIR)/pfq.ko $$(scripts/kernels build $(KERNEL)) $$(scripts/kernels root $(KERNEL))
+	@$(WITH_ITS_TOOLS) scripts/add-btf $(MODULE_DIR)/pfq.ko $$(scripts/kernels build $(KERNEL)) $$(scripts/kernels root $(KERNEL))
 
 module: KBUILD_FLAGS += $(if $(filter %-debug,$(KERNEL)),KCFLAGS=-include$(CURDIR)/tests/lab/fail_percpu.h)
 
@@ -179,6 +180,12 @@ test-newest: lab
 	@scripts/deps ports
 	@$(SUBMAKE) module KERNEL=$$(scripts/kernels newest) KBUILD_FLAGS='W=1 KCFLAGS=-Werror'
 	@$(SUBMAKE) test-vm KERNEL=$$(scripts/kernels newest)
+
+.PHONY: test-oldest
+test-oldest: lab
+	@scripts/deps ports
+	@$(SUBMAKE) module KERNEL=$$(scripts/kernels oldest) KBUILD_FLAGS='W=1 KCFLAGS=-Werror'
+	@$(SUBMAKE) test-vm KERNEL=$$(scripts/kernels oldest) DRIVERS=igb ONLY="$${ONLY:-$(SMOKE)}"
 
 test-arm64 test-in-tree: lab
 	@scripts/deps ports

@@ -322,6 +322,9 @@ class PagePool : public testing::TestWithParam<const char *> {};
 
 TEST_P(PagePool, SkbsComeFromPfqsPoolAndPagesGoBackToTheDrivers)
 {
+	if (strverscmp(sh("uname -r").c_str(), "5.14") < 0)
+		GTEST_SKIP() << "this kernel cannot return an skb's pages to a page_pool";
+
 	const LoadedNic nic(GetParam());
 	Member member({ .sources = { "testnic" } });
 	// Withheld from the host, this one takes the rest of its batch the slower way to the pool.

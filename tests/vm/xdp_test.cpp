@@ -52,7 +52,11 @@ TEST(XdpWithoutBtf, IsRefusedWithTheReason)
 	if (has_xdp_path())
 		GTEST_SKIP() << "the module has BTF";
 	sh("nic igb stock");
-	EXPECT_THAT(refusal([] { Member{ by_xdp }; }), HasSubstr("built without BTF"));
+
+	const bool too_old = strverscmp(sh("uname -r").c_str(), "6.0") < 0;
+
+	EXPECT_THAT(refusal([] { Member{ by_xdp }; }),
+		    HasSubstr(too_old ? "this kernel is too old" : "built without BTF"));
 }
 
 TEST_F(Xdp, TheProgramAndTheStrippingAreAsBeforeOnceTheLastGroupHasGone)
