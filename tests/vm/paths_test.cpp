@@ -497,6 +497,9 @@ TEST_P(Path, FramesForOtherHostsSkipTheStackOnlyIfNothingElseCouldWantThem)
 
 TEST_P(Path, BulkTcpArrivesAsItWasSentWhetherGroIsTurnedOffOrItsFramesAreSplit)
 {
+	if (veth && strverscmp(sh("uname -r").c_str(), "5.13") < 0)
+		GTEST_SKIP() << "this kernel's veth has no GRO without an XDP program";
+
 	const std::vector<Bytes> all = bulk_tcp(1000);
 	const auto has_gro = [&] { return has_feature(near, "generic-receive-offload"); };
 	const auto expect_wire_frames = [&](Member &member) {
