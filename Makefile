@@ -13,6 +13,7 @@
 #   make test-drivers        mlx5, ice, bnxt, ena and vmxnet3, rebuilt and then loaded in the VM
 #   make test-debug          the VM tests on a kernel with KASAN, UBSAN, lockdep and kmemleak
 #   make test-soak           on that kernel, 20 minutes each of the ABI fuzzer and the soak
+#   make test-release        the last release's programs, files, flags and examples, on this tree
 #   make test-packages       those packages, in a clean Debian system in the VM
 #   make test-newest         the VM tests on the newest kernel of Debian's later suites
 #   make test-oldest         the smoke set on Linux 5.10, from Debian 11
@@ -29,7 +30,7 @@
 
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
-DRIVERS ?= ixgbe i40e igb e1000e virtio_net
+DRIVERS ?= ixgbe i40e igb igbvf e1000e virtio_net
 
 # Expanded late: on a new machine there is no kernel until one has been fetched.
 KERNEL ?= $(shell scripts/kernels default)
@@ -51,7 +52,7 @@ WITH_ITS_TOOLS = scripts/kernels run $(KERNEL)
 OMATIC = $(WITH_ITS_TOOLS) tools/pfq-omatic/pfq-omatic --kernel $(KERNEL) --kbuild $$(scripts/kernels build $(KERNEL)) \
 	--module-dir $(MODULE_DIR) --work build/omatic/$(KERNEL) --driver
 
-.PHONY: installable install uninstall deb test-stress test-applications test-drivers test-debug test-soak test-packages test-newest test-arm64 test-in-tree
+.PHONY: installable install uninstall deb test-stress test-applications test-drivers test-debug test-soak test-release test-packages test-newest test-arm64 test-in-tree
 .PHONY: all user module plugin plugin-for-tests drivers kernels debug-kernel lab demo readable-pcap test test-unit test-protocol fuzz test-vm bench bench-record chart profile profiler lint linters clean
 .PHONY: test-python bench-python
 .NOTPARALLEL:
@@ -171,6 +172,11 @@ test-soak: debug-kernel
 debug-kernel: lab
 	@scripts/deps debug
 	@scripts/debug-kernel >/dev/null
+
+test-release: lab
+	@scripts/deps test manual
+	@$(SUBMAKE) user plugin driver-igb KERNEL=$(GUEST) TARGETS='checks long-trace'
+	@tests/release/run $(GUEST)
 
 test-packages: lab
 	@scripts/deps packages

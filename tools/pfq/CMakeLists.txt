@@ -18,7 +18,7 @@ target_link_libraries(pfq-checks PUBLIC pfq-internal PRIVATE PkgConfig::netlink)
 
 file(GLOB commands CONFIGURE_DEPENDS calls/*.cpp capture/*.cpp cmd/*/*.cpp flows/*.cpp model/*.cpp recording/*.cpp)
 list(FILTER commands EXCLUDE REGEX "/(checks|rewrite|synthetic)[.]cpp$")
-add_executable(pfq-command main.cpp ${commands} host/process.cpp util/command.cpp util/file.cpp util/json_table.cpp
+add_executable(pfq-command main.cpp ${commands} host/namespaces.cpp host/process.cpp util/command.cpp util/file.cpp util/json_table.cpp
 	util/lang_json.cpp util/meter.cpp util/metrics.cpp util/rows.cpp util/terminal.cpp util/ticker.cpp util/time_text.cpp)
 target_link_libraries(pfq-command PRIVATE pfq-checks pfq-irq pfq-offline pfq-pcap-file pfq-proc-table pfq-traffic
 	Boost::json Boost::program_options PkgConfig::compression PkgConfig::curses PkgConfig::systemd PkgConfig::toml

@@ -7,6 +7,7 @@
 #include "cmd/commands.hpp"
 #include "cmd/status/prometheus.hpp"
 #include "host/machine.hpp"
+#include "host/namespaces.hpp"
 #include "model/fallbacks.hpp"
 #include "model/map_report.hpp"
 #include "model/paths.hpp"
@@ -159,6 +160,39 @@ void print_status(const json::object &snapshot)
 	print_sockets(snapshot.at("sockets").as_array());
 }
 
+json::object whole_snapshot(Largest largest)
+{
+	json::object snapshot = take_snapshot();
+
+	add_programs(snapshot, largest);
+	add_path_reasons(snapshot);
+	return snapshot;
+}
+
+// Those of other namespaces that have no PFQ socket are left out.
+void print_all_namespaces(bool as_json, Largest largest)
+{
+	json::array all;
+
+	for (const NetNamespace &space : net_namespaces())
+		run_in(space, [&] {
+			json::object snapshot = whole_snapshot(largest);
+
+			snapshot["namespace"] = printable(space.name);
+			if (all.empty() || !snapshot.at("sockets").as_array().empty())
+				all.push_back(std::move(snapshot));
+		});
+	if (as_json) {
+		std::cout << json::object{ { "namespaces", all } } << '\n';
+		return;
+	}
+	for (const json::value &snapshot : all) {
+		std::cout << (&snapshot == all.data() ? "" : "\n") << "Namespace "
+			  << plain(snapshot.at("namespace")) << '\n';
+		print_status(snapshot.as_object());
+	}
+}
+
 } // namespace
 
 int status_command(const Arguments &arguments)
@@ -169,26 +203,33 @@ int status_command(const Arguments &arguments)
 	described.add_options()
 		("json", "print one JSON object")
 		("prometheus", "print metrics in Prometheus's text format")
+		("all-namespaces", "also show each other network namespace that uses PFQ, for root")
 		("largest", takes("N"), "list each map's N largest entries, for the group's owner and root");
 	// clang-format on
 
 	const auto options = Options::parse(
 		arguments,
-		"pfq status [--json | --prometheus] [--largest N]\n\nShows the devices, "
+		"pfq status [--json | --prometheus] [OPTION]...\n\nShows the devices, "
 		"groups and sockets, and every drop by its reason.",
 		described);
 	if (!options)
 		return 0;
 	if (options->has("json") && options->has("prometheus"))
 		throw UsageError("choose one of --json and --prometheus");
+	if (options->has("all-namespaces") && options->has("prometheus"))
+		throw UsageError("metrics are of one namespace; run the command in each");
 
 	const std::size_t largest = options->number("largest", 1, most_largest_entries, 0);
-	json::object snapshot = take_snapshot();
 
-	add_programs(snapshot,
-		     { largest == 0 && options->has("prometheus") ? largest_in_metrics : largest,
-		       largest });
-	add_path_reasons(snapshot);
+	if (options->has("all-namespaces")) {
+		print_all_namespaces(options->has("json"), { largest, largest });
+		return 0;
+	}
+
+	const json::object snapshot = whole_snapshot(
+		{ largest == 0 && options->has("prometheus") ? largest_in_metrics : largest,
+		  largest });
+
 	if (options->has("json"))
 		std::cout << snapshot << '\n';
 	else if (options->has("prometheus"))
