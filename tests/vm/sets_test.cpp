@@ -214,7 +214,8 @@ std::string marking(const std::vector<std::string> &names)
 	return program;
 }
 
-std::vector<Captured> handshakes_of_openssl(const std::string &program, const std::vector<std::string> &clients)
+std::vector<Captured> handshakes_of_openssl(const std::string &program,
+					    const std::vector<std::string> &clients)
 {
 	const std::string identity = (scratch() / "server.pem").string();
 	Member recorder({ .sources = { "lo" }, .program = program + " >-> dst_port 4433" });
@@ -236,7 +237,8 @@ std::vector<Captured> handshakes_of_openssl(const std::string &program, const st
 TEST_F(ServerNames, AgreeWithTsharksOnHandshakesOfOpenSslWholeAndSplitAtEveryByte)
 {
 	const std::vector<std::string> names{ "www.example.com", "b.example.net", "c.example.org" };
-	const std::vector<Captured> all = handshakes_of_openssl(marking(names),
+	const std::vector<Captured> all = handshakes_of_openssl(
+		marking(names),
 		{ "-servername www.example.com", "-tls1_2 -servername B.Example.NET",
 		  "-noservername", "-servername other.example",
 		  "-servername c.example.org -groups ffdhe8192:X25519 -alpn h2," +

@@ -88,8 +88,8 @@ void append_entries(std::string &lines, pfq_set_kind kind, const std::string &op
 	};
 
 	if (operand == "-" || operand.starts_with('@'))
-		pfq::detail::checked(pfq_list_read(
-			list.get(), operand.substr(operand == "-" ? 0 : 1).c_str()));
+		pfq::detail::checked(
+			pfq_list_read(list.get(), operand.substr(operand == "-" ? 0 : 1).c_str()));
 	else if (pfq_list_parse(list.get(), operand.c_str()) < 0)
 		throw std::runtime_error(
 			boost::erase_first_copy(std::string(pfq_last_error()), "line 1: "));
