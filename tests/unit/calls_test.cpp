@@ -117,7 +117,8 @@ TEST(Calls, KnownLossIsFoundAndJitterAgreesWithTshark)
 		for (unsigned i = 0; i < 600; i++)
 			if (i % 40 != 20 || i / 40 >= call)
 				all.push_back(
-					{ at(call + 1 + i / 2 * 0.02 + random() % 8000 * 1e-6),
+					{ at(call + 1) +
+						  (i / 2 * 20'000ULL + random() % 8000) * 1000,
 					  media(i % 2 != 0, port, type, 65400 + i / 2,
 						0xffff0000 + i / 2 * (type == 8 ? 160 : 960)) });
 		all.push_back(by_udp(call + 8, sip("BYE", id, "2 BYE")));

@@ -57,7 +57,9 @@ inline testing::AssertionResult same_frames(const std::vector<Bytes> &seen,
 		return testing::AssertionSuccess();
 	if (got == seen.end() || wanted == expected.end())
 		return testing::AssertionFailure()
-		       << seen.size() << " frames came of " << expected.size();
+		       << seen.size() << " frames came of " << expected.size() << '\n'
+		       << sh("tcpdump -c 5 -entr " +
+			     write_capture("extra.pcap", { got, seen.end() }));
 	return testing::AssertionFailure()
 	       << "frame " << got - seen.begin() << " was the first and came as the second:\n"
 	       << sh("tcpdump -entxx -r " + write_capture("differing.pcap", { *wanted, *got }) +

@@ -23,11 +23,13 @@ static int request_with_stamping(struct pfq_socket *socket, unsigned long comman
 	const size_t stamped = socket->timestamps == PFQ_TIME_ADAPTER ? count : 0;
 	int result = 0;
 
+	/* NOLINTBEGIN(clang-analyzer-security.ArrayBound): it loses count of the sources */
 	for (size_t i = 0; i < stamped && !result; i++)
 		result = pfq_stamping_enable(sources[i].device);
 	result = result ?: pfq_request(socket, command, request, size);
 	for (size_t i = 0; i < stamped && result >= 0; i++)
 		pfq_stamping_enable(sources[i].device);
+	/* NOLINTEND(clang-analyzer-security.ArrayBound) */
 	return result;
 }
 

@@ -24,7 +24,7 @@ std::string protocol_text(const FlowKey &key)
 
 std::string end_text(const FlowKey &key, unsigned side)
 {
-	const std::string address = address_text(key.addresses[side], key.is_ip6);
+	std::string address = address_text(key.addresses[side], key.is_ip6);
 
 	if (!key.has_ports || key.is_icmp())
 		return address;

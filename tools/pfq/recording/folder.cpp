@@ -25,7 +25,7 @@ constexpr std::size_t serial_at = name_pattern.find('_') + 1, check_at = name_pa
 
 bool fits_pattern(const std::string &name)
 {
-	return std::ranges::equal(name, name_pattern, [](unsigned char got, char wanted) {
+	return std::ranges::equal(name, name_pattern, [](unsigned char got, unsigned char wanted) {
 		return wanted == '9' ? std::isdigit(got) != 0 :
 		       wanted == 'f' ? std::isxdigit(got) != 0 :
 				       got == wanted;

@@ -101,8 +101,8 @@ void RecordedFile::try_to_finish_index(bool from_start)
 			finish_index(from_start);
 		if (pcap_.status().st_nlink == 0)
 			unlink(index_path(path()).c_str());
-	} catch (
-		const std::system_error &) { // NOLINT(bugprone-empty-catch): a scan does without it
+	} catch (const std::system_error &) { // NOLINT(bugprone-empty-catch)
+		// A scan does without the index.
 	}
 	pcap_.unlock();
 }

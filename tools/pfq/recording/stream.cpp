@@ -232,8 +232,8 @@ void Stream::salvage(Output &output, bool disk_is_sound)
 				kept.packets != 0 ? static_cast<off_t>(kept.end) : 0);
 	try {
 		store_.close(output.file.entry, kept);
-	} catch (const std::system_error
-			 &) { // NOLINT(bugprone-empty-catch): the first error is the cause
+	} catch (const std::system_error &) { // NOLINT(bugprone-empty-catch)
+		// The first error is the cause.
 	}
 }
 

@@ -216,6 +216,7 @@ static int merge(const struct family_ops *ops, const struct pfq_entries *own,
 
 	while (!result && (i < own->count || j < other->count)) {
 		const void *a = i < own->count ? own->items + i * ops->size : NULL;
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): a count implies items */
 		const void *b = j < other->count ? other->items + j * ops->size : NULL;
 		const int sign = !a ? 1 : !b ? -1 : ops->compare(a, b);
 

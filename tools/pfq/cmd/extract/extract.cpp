@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <iostream>
@@ -178,7 +179,8 @@ private:
 void extract(const std::string &path, Extraction &extraction, Selection &selection)
 {
 	std::vector<char> buffer(256 << 10);
-	FILE *stream = path == "-" ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path.c_str(), "we");
+	FILE *stream = path == "-" ? fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w") :
+				     fopen(path.c_str(), "we");
 
 	if (stream == nullptr)
 		throw std::system_error(errno, std::generic_category(), "cannot write " + path);

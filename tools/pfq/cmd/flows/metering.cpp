@@ -27,6 +27,7 @@ std::vector<std::unique_ptr<FlowListener>> Metering::listeners(unsigned worker)
 {
 	std::vector<std::unique_ptr<FlowListener>> all;
 
+	all.reserve(exporters_.size() + 1);
 	for (Exporter &exporter : exporters_)
 		all.push_back(std::make_unique<ExportFeed>(exporter, !settings_.is_live));
 	if (settings_.view == View::flows)
