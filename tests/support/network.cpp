@@ -136,7 +136,8 @@ Neighbour::Neighbour(std::string near, const std::string &far) : near_(std::move
 Neighbour::~Neighbour()
 {
 	space_.enter([] { run("ip link delete neighbour"); });
-	run("ip address delete 10.9.0.1/24 dev " + near_);
+	// The host would otherwise probe for it by ARP in the middle of a later test.
+	run("ip address delete 10.9.0.1/24 dev " + near_ + "; ip neighbour flush dev " + near_);
 }
 
 Descriptor Neighbour::connect(int type, unsigned port) const
