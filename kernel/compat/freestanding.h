@@ -61,7 +61,8 @@ static inline void pfq_memcpy(void *to, const void *from, size_t len)
 {
 #if defined(__KERNEL__) && defined(CONFIG_X86_64) && !defined(CONFIG_KASAN) && \
 	!defined(CONFIG_KMSAN)
-	if (static_cpu_has(X86_FEATURE_REP_GOOD) && !static_cpu_has(X86_FEATURE_FSRM) && len >= 8) {
+	if (cpu_feature_enabled(X86_FEATURE_REP_GOOD) && !cpu_feature_enabled(X86_FEATURE_FSRM) &&
+	    len >= 8) {
 		size_t words = len / 8;
 
 		__builtin_memcpy(to + len - 8, from + len - 8, 8);
