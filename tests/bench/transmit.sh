@@ -109,7 +109,8 @@ transmit_rows() {
 	sender_row 'pcap_sendpacket on AF_PACKET' stock pcap-sender igb
 	sender_row "The kernel's pktgen, no cloning" stock pktgen_from_igb
 	sender_row 'pfq gen, stock driver' stock pfq gen -i igb --flows "$FLOWS" -n
-	sender_row 'pcap_sendpacket on libpcap-pfq, stock driver' stock pfq exec -- pcap-sender igb
+	# Otherwise each run would attach and detach XDP, and so reset the link.
+	sender_row 'pcap_sendpacket on libpcap-pfq, stock driver' stock env PFQ_INGRESS=tap pfq exec -- pcap-sender igb
 	bridge_row 'Linux bridge, igb to e1000e' stock linux_bridge
 	bridge_row 'pfq bridge, stock drivers' stock pfq bridge igb e1000e
 	sender_row 'pfq gen, rebuilt driver' rebuilt pfq gen -i igb --flows "$FLOWS" -n
