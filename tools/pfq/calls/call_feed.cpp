@@ -83,7 +83,7 @@ CallFeed::Pieces &CallFeed::pieces_of(const pfq_headers &fragment, std::uint64_t
 
 	Pieces &pieces = datagrams_[key];
 
-	if (time_ns - pieces.time_ns + ns_per_second > 2 * ns_per_second)
+	if (time_between(pieces.time_ns, time_ns) > ns_per_second)
 		pieces = { .time_ns = time_ns };
 	return pieces;
 }

@@ -158,7 +158,7 @@ void CallTracker::add(const CallEvent &event)
 
 void CallTracker::advance(std::uint64_t now_ns)
 {
-	if (now_ns - tended_ns_ + tending_period > 2 * tending_period) {
+	if (time_between(tended_ns_, now_ns) > tending_period) {
 		tended_ns_ = now_ns;
 		tend_streams(now_ns - std::min(now_ns, stream_lifetime));
 	}

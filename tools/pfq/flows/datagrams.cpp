@@ -6,11 +6,6 @@ namespace {
 constexpr std::size_t most_firsts = 16384, most_waiting = 16384;
 constexpr std::uint64_t first_lifetime = 60 * ns_per_second, longest_wait = ns_per_second;
 
-std::uint64_t distance(std::uint64_t a, std::uint64_t b)
-{
-	return a < b ? b - a : a - b;
-}
-
 } // namespace
 
 // The headers of a tunnel's fragments are no part of the conversation inside it.
@@ -71,7 +66,7 @@ void Datagrams::add(const MeteredPacket &packet, const pfq_desc &desc, const pfq
 		const auto first = firsts_.find(datagram_key(last));
 
 		is_placed = first != firsts_.end() &&
-			    distance(first->second.time_ns, packet.time_ns) < first_lifetime;
+			    time_between(first->second.time_ns, packet.time_ns) < first_lifetime;
 		if (is_placed)
 			placed = follow(later, first->second);
 		else
@@ -88,6 +83,6 @@ void Datagrams::add(const MeteredPacket &packet, const pfq_desc &desc, const pfq
 void Datagrams::expire(std::uint64_t now_ns)
 {
 	while (!waiting_order_.empty() &&
-	       distance(waiting_order_.front().second, now_ns) > longest_wait)
+	       time_between(waiting_order_.front().second, now_ns) > longest_wait)
 		give_up_oldest();
 }

@@ -14,6 +14,12 @@ extern "C" {
 #include "lang/packet/transport.h"
 }
 
+// Either may be the later, since a capture's clock can step back.
+inline std::uint64_t time_between(std::uint64_t a_ns, std::uint64_t b_ns)
+{
+	return a_ns < b_ns ? b_ns - a_ns : a_ns - b_ns;
+}
+
 // As a number. An IPv4 one is all in @low.
 struct Address {
 	std::uint64_t high, low;

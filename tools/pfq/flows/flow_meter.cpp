@@ -112,8 +112,7 @@ Flow &FlowMeter::make_flow(const MeteredPacket &packet)
 // Ends the record if the packet is not to be in it.
 void FlowMeter::renew(Flow &flow, const MeteredPacket &packet)
 {
-	const bool was_idle =
-		packet.time_ns - flow.last_ns + settings_.idle_ns > 2 * settings_.idle_ns;
+	const bool was_idle = time_between(flow.last_ns, packet.time_ns) > settings_.idle_ns;
 
 	if (was_idle || (is_bare_syn(packet) && begins_again(flow, packet))) {
 		end(flow, was_idle ? EndReason::idle : EndReason::closed);
