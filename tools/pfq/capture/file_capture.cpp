@@ -7,12 +7,8 @@
 #include <cstring>
 
 #include "capture/capture.hpp"
-#include "engine/offline_group.hpp"
+#include "engine/offline_feed.hpp"
 #include "util/pcap_file.hpp"
-
-extern "C" {
-#include "lang/packet/bpf.h"
-}
 
 namespace {
 
@@ -20,64 +16,12 @@ constexpr std::size_t round_size = 128 << 10; // it stays in the CPU's cache
 constexpr std::size_t round_room = round_size + sizeof(pfq_packet) + max_file_snaplen;
 static_assert(round_room <= OfflineSocket::default_half);
 
-// A group of the module's engine, which takes packets as they stand in a queue.
-class Steering {
-public:
-	Steering(const std::optional<std::string> &program, const pfq::join_options &join,
-		 unsigned members)
-		: group_(program, join.key != 0 ? join.key : 1)
-	{
-		for (unsigned member = 0; member < members; member++) {
-			group_.set_member(member, 1,
-					  join.classes != 0 ? join.classes :
-							      PFQ_CLASS_BIT(PFQ_CLASS_DEFAULT));
-			group_.socket(member).receiver().timestamps = PFQ_TIME_PACKET;
-		}
-	}
-
-	void set_filter(const std::string &expression)
-	{
-		const pfq::filter_view code = compiled_.emplace(expression).view();
-
-		filter_ = { code.insns, static_cast<u32>(code.count),
-			    pfq_bpf_expects_tag(code.insns, code.count) };
-		group_.set_filter(&filter_);
-	}
-
-	OfflineSocket &socket(unsigned member) { return group_.socket(member); }
-
-	void run(const pfq::batch &batch)
-	{
-		for (const pfq::packet packet : batch) {
-			const std::uint64_t time = packet.header().time_ns;
-
-			if (count_ == PFQ_BATCH_MAX || !group_.is_near(time)) {
-				flush();
-				group_.set_time(time);
-			}
-			pfq_set_flat_frame(&frames_[count_], packet.data(), packet.size(),
-					   packet.wire_size());
-			times_[count_++] = time;
-		}
-		flush();
-	}
-
-private:
-	void flush()
-	{
-		if (count_ != 0)
-			group_.run_on(engine_, std::span(frames_).first(count_), times_.data());
-		count_ = 0;
-	}
-
-	OfflineGroup group_;
-	OfflineEngine engine_;
-	std::optional<PcapFilter> compiled_;
-	pfq_filter filter_{};
-	std::array<pfq_frame, PFQ_BATCH_MAX> frames_{};
-	std::array<u64, PFQ_BATCH_MAX> times_{};
-	std::size_t count_ = 0;
-};
+void steer(OfflineFeed &feed, const pfq::batch &batch)
+{
+	for (const pfq::packet packet : batch)
+		feed.add(packet, packet.header().len, packet.header().time_ns);
+	feed.flush();
+}
 
 class FileCapture final : public Capture {
 public:
@@ -111,7 +55,7 @@ private:
 	void read_all();
 	void work(unsigned worker);
 
-	std::optional<Steering> program_, spread_;
+	std::optional<OfflineFeed> program_, spread_;
 	std::unique_ptr<PcapReader> reader_;
 	std::vector<std::uint64_t> round_ =
 		std::vector<std::uint64_t>(round_room / sizeof(std::uint64_t));
@@ -132,14 +76,13 @@ FileCapture::FileCapture(const CaptureSettings &settings)
 	const std::string &program = settings.join.program;
 
 	if (!program.empty() || !settings.filter.empty())
-		program_.emplace(program.empty() ? std::nullopt : std::optional(program),
-				 settings.join, 1);
+		program_.emplace(program, settings.join.key, settings.join.classes, 1);
 	if (program_ && settings.open.snaplen != 0)
-		program_->socket(0).receiver().snaplen = settings.open.snaplen;
+		program_->group().socket(0).receiver().snaplen = settings.open.snaplen;
 	if (program_ && !settings.filter.empty())
-		program_->set_filter(settings.filter);
+		program_->set_filter(PcapFilter(settings.filter).view());
 	if (settings.threads > 1)
-		spread_.emplace(settings.steering, pfq::join_options{}, settings.threads);
+		spread_.emplace(settings.steering, 0, 0, settings.threads);
 
 	const Interruptible waiting; // for a pipe
 
@@ -189,7 +132,7 @@ void FileCapture::deliver(unsigned worker, const pfq::batch &batch, std::uint64_
 void FileCapture::Deal::operator()() const noexcept
 {
 	for (unsigned worker = 0; worker < capture->shares_.size() && capture->spread_; worker++)
-		capture->shares_[worker].batch = capture->spread_->socket(worker).read();
+		capture->shares_[worker].batch = capture->spread_->group().socket(worker).read();
 	capture->dealt_ns_ = capture->read_ns_;
 	capture->last_round_ = capture->all_read_;
 }
@@ -201,11 +144,11 @@ void FileCapture::end_round()
 			 std::exchange(round_packets_, 0));
 
 	if (program_) {
-		program_->run(batch);
-		batch = program_->socket(0).read();
+		steer(*program_, batch);
+		batch = program_->group().socket(0).read();
 	}
 	if (spread_) {
-		spread_->run(batch);
+		steer(*spread_, batch);
 		barrier_.arrive_and_wait();
 	} else {
 		deliver(0, batch, read_ns_);

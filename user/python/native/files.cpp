@@ -6,12 +6,8 @@
 
 #include <mutex>
 
-#include "engine/offline_group.hpp"
+#include "engine/offline_feed.hpp"
 #include "util/pcap_file.hpp"
-
-extern "C" {
-#include "lang/packet/bpf.h"
-}
 
 namespace {
 
@@ -42,50 +38,25 @@ public:
 
 private:
 	void run_round();
-	void run_pending();
 
 	std::mutex mutex_; // keeps a reader of statistics and maps out of a round
-	OfflineGroup group_;
-	OfflineEngine engine_;
-	std::optional<PcapFilter> compiled_;
-	pfq_filter filter_{};
+	OfflineFeed feed_;
+	OfflineGroup &group_ = feed_.group();
 	PcapReader reader_;
 	std::vector<std::uint8_t> bytes_ = std::vector<std::uint8_t>(round_room);
-	std::vector<pfq_frame> frames_;
-	std::vector<u64> times_;
 	std::exception_ptr failure_;
 	bool ended_ = false;
 };
 
 Files::Files(const Settings &settings)
-	: group_(settings.program.empty() ? std::nullopt : std::optional(settings.program),
-		 settings.key != 0 ? settings.key : PFQ_DEFAULT_SHARE_KEY),
-	  reader_(settings.paths)
+	: feed_(settings.program, settings.key, settings.classes, 1), reader_(settings.paths)
 {
-	group_.set_member(
-		0, 1, settings.classes != 0 ? settings.classes : PFQ_CLASS_BIT(PFQ_CLASS_DEFAULT));
-
 	pfq_receiver &receiver = group_.socket(0).receiver();
 
-	receiver.timestamps = PFQ_TIME_PACKET;
 	if (settings.snaplen != 0)
 		receiver.snaplen = std::min(receiver.snaplen, settings.snaplen);
-	if (settings.filter.empty())
-		return;
-
-	const pfq::filter_view code = compiled_.emplace(settings.filter).view();
-
-	filter_ = { code.insns, static_cast<u32>(code.count),
-		    pfq_bpf_expects_tag(code.insns, code.count) };
-	group_.set_filter(&filter_);
-}
-
-void Files::run_pending()
-{
-	if (!frames_.empty())
-		group_.run_on(engine_, frames_, times_.data());
-	frames_.clear();
-	times_.clear();
+	if (!settings.filter.empty())
+		feed_.set_filter(PcapFilter(settings.filter).view());
 }
 
 // The reader's bytes last only until its next frame, and the engine takes many at once.
@@ -98,14 +69,8 @@ void Files::run_round()
 		ended_ = !reader_.next(frame);
 		if (ended_)
 			return;
-		if (frames_.size() == PFQ_BATCH_MAX || !group_.is_near(frame.time_ns)) {
-			run_pending();
-			group_.set_time(frame.time_ns);
-		}
 		std::ranges::copy(frame.bytes, &bytes_[used]);
-		frames_.push_back(
-			pfq_flat_frame(&bytes_[used], frame.bytes.size(), frame.wire_size));
-		times_.push_back(frame.time_ns);
+		feed_.add({ &bytes_[used], frame.bytes.size() }, frame.wire_size, frame.time_ns);
 	}
 }
 
@@ -123,7 +88,7 @@ std::optional<int> Files::read(pfq_batch &packets)
 		failure_ = std::current_exception();
 		ended_ = true;
 	}
-	run_pending();
+	feed_.flush();
 
 	const pfq::batch batch = group_.socket(0).read();
 
