@@ -27,7 +27,6 @@ std::int64_t free_memory()
 	return static_cast<std::int64_t>(info.freeram * info.mem_unit);
 }
 
-// An area counts until its last page is free.
 std::int64_t vmalloc_used()
 {
 	const std::string info = read_file("/proc/meminfo");
@@ -55,17 +54,20 @@ TEST(MapMemory, IsFreedWithoutRtnlAndBeforeTheRequestReturns)
 		const std::int64_t used = vmalloc_used();
 		std::atomic<bool> watching = false;
 		std::atomic<bool> returned = false;
-		auto had_rtnl_meanwhile = std::async(std::launch::async, [&] {
-			bool had = false;
+		// The least that had been freed when RTNL was to be had, once the freeing had
+		// begun.
+		auto freed_by_then = std::async(std::launch::async, [&] {
+			std::int64_t least = size;
 
 			pin_to_cpu(1);
 			for (watching = true; !returned;) {
 				const bool begun = free_memory() - start > size / 8;
 
 				take_and_drop_rtnl(fd);
-				had = had || (begun && used - vmalloc_used() < size * 3 / 4);
+				if (begun)
+					least = std::min(least, free_memory() - start);
 			}
-			return had;
+			return least;
 		});
 		auto freed = std::async(std::launch::async, [&] {
 			pin_to_cpu(0);
@@ -80,7 +82,8 @@ TEST(MapMemory, IsFreedWithoutRtnlAndBeforeTheRequestReturns)
 		freed.wait();
 		returned = true;
 		EXPECT_GT(freed.get(), size * 3 / 4) << "leaving " << leaving;
-		EXPECT_TRUE(had_rtnl_meanwhile.get()) << "leaving " << leaving;
+		EXPECT_LT(freed_by_then.get(), (free_memory() - start) * 7 / 8)
+			<< "leaving " << leaving;
 	}
 }
 

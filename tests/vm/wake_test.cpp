@@ -55,7 +55,7 @@ struct Rounds {
 	unsigned hasty = 0; // the wake-up came within a crowd's gap of the last
 };
 
-// All on one CPU, so that the kernel has finished with the frames when they are seen.
+// All in one thread, so that the kernel has finished with the frames when they are seen.
 Rounds watch(int fd, const std::function<void(const Wire &)> &send,
 	     const std::function<void()> &drain)
 {
@@ -228,26 +228,20 @@ TEST_F(Wake, AWakeUpThatIsNoLongerNeededDoesNotDelayTheNext)
 	}).get();
 }
 
-// The reader also comes by itself, so that each CPU in turn finds the queue empty.
+// If each CPU kept the gap for itself, the two in turn would wake the reader twice as often.
 TEST_F(Wake, TwoCpusShareTheGap)
 {
-	const std::vector<Member> others = members_of(steered, crowd, small);
-	pfq::join_options heavy = steered;
+	std::vector<Member> members = members_of(steered, crowd, small);
+	pfq::socket &socket = members[0].socket;
+	const Bytes frame = frame_for(members[0]);
+	unsigned sent = 0;
+	const auto send_from_the_other_cpu = [&](const Wire &wire) {
+		pin_to_cpu(static_cast<int>(sent++ % 2));
+		wire.send(frame);
+	};
 
-	heavy.weight = PFQ_MAX_WEIGHT;
-	Member member(heavy, 42, { .queue_size = 16 << 20, .snaplen = 16 });
-	const Traffic traffic({ "far" });
-	const auto start = Clock::now();
-	const Descriptor sleeper = sleeper_on(member.socket.fd());
-	long wakes = 0;
-
-	while (Clock::now() - start < 2s) {
-		ASSERT_TRUE(spin_until_readable(member.socket.fd()));
-		wakes += is_woken(sleeper, 0);
-		std::ignore = member.socket.read(0ms);
-	}
-	EXPECT_GT(wakes, 1);
-	EXPECT_LE(wakes, (Clock::now() - start) / crowd_gap + 2);
+	expect_moderated(watch(socket.fd(), send_from_the_other_cpu,
+			       [&] { EXPECT_EQ(socket.read(0ms).size(), 1U); }));
 }
 
 TEST_F(Wake, SocketsCloseWhileTheirWakeUpsWaitOnBothCpus)
