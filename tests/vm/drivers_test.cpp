@@ -402,6 +402,22 @@ TEST_P(LargeFrames, AreWholeOrElseVisiblyTruncatedAndCounted)
 	EXPECT_EQ(small.socket.stats().truncated, 6U);
 }
 
+// As a sender's segmentation offload leaves them. BIG TCP puts 0 for a length that does not fit.
+TEST_P(LargeFrames, OfTcpAreWholeAlsoInATunnel)
+{
+	Member member({ .sources = { GetParam() }, .program = "inner steer_flow" });
+	const Layer large = ip("10.0.0.1", "10.0.0.2", tcp(1024, 80, payload(60000)));
+	std::vector<Bytes> all{ ether(large), ether(vlan(5, large)),
+				ether(ip("fd00::1", "fd00::2", tcp(1024, 80, payload(65000)))) };
+
+	for (const Tunnel &tunnel : tunnels())
+		all.push_back(ether(ip("192.0.2.1", "192.0.2.2", tunnel.wrap(large, 1))));
+	all.push_back(ether(large) + payload(70000));
+	std::fill_n(&all.back().at(16), 2, 0);
+	Wire(GetParam()).send(all);
+	EXPECT_TRUE(delivers(member.socket, all));
+}
+
 TEST_P(LargeFrames, OfThePublicCapturesAreWhole)
 {
 	SKIP_WITHOUT_CAPTURES();

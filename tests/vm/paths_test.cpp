@@ -1,149 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 // What must hold on every driver and on every receive path.
-#include <linux/if_ether.h>
-#include <sys/socket.h>
-
 #include <future>
 #include <random>
 
 #include "engine/offline_group.hpp"
-#include "fixtures.hpp"
 #include "live.hpp"
+#include "path.hpp"
 
 using namespace frames;
 
 namespace {
-
-struct Link {
-	std::string driver, build;
-	bool xdp = false;
-};
-
-std::ostream &operator<<(std::ostream &out, const Link &link)
-{
-	return out << link.build << ' ' << link.driver << (link.xdp ? " by xdp" : "");
-}
-
-class Path : public Veth, public testing::WithParamInterface<Link> {
-protected:
-	const bool veth = GetParam().driver == "veth";
-	const bool rebuilt = GetParam().build == "rebuilt";
-	const std::string near = veth ? "near" : GetParam().driver;
-	const std::string far = veth ? "far" : near + "-far";
-	const bool xdp = GetParam().xdp;
-	const pfq::join_options everything{ .sources = { near }, .promiscuous = true };
-
-	void SetUp() override
-	{
-		if (veth)
-			Veth::SetUp();
-		else
-			configure("true");
-		if (xdp)
-			hold_on_xdp();
-	}
-
-	void TearDown() override
-	{
-		if (holder_) {
-			EXPECT_EQ(holder_->group_stats().paths, 1U << PFQ_INGRESS_XDP);
-		}
-		holder_.reset();
-		if (veth)
-			Veth::TearDown();
-		else if (jumbo_)
-			configure("ip link set " + near + " mtu 1500");
-	}
-
-	// Other groups then take the path that is in use.
-	void hold_on_xdp()
-	{
-		if (!has_xdp_path())
-			GTEST_SKIP() << "this kernel's headers give modules no BTF";
-		holder_.emplace(pfq::join_options{ .sources = { near },
-						   .ingress = PFQ_INGRESS_XDP,
-						   .flags = PFQ_JOIN_PAUSED });
-		configure("true");
-	}
-
-	// igb has no multi-buffer XDP, nor has virtio_net in Linux 6.1.
-	[[nodiscard]] bool can_take_jumbo_frames() const
-	{
-		return !xdp || (near != "igb" && !sh("uname -r").starts_with("6.1."));
-	}
-
-	// Some settings reset the NIC.
-	void configure(const std::string &command) const
-	{
-		const std::string ready = veth ? "true" : "nic " + near + " " + GetParam().build;
-
-		sh(ready + " && " + command + " && " + ready);
-	}
-
-	void allow_jumbo_frames()
-	{
-		jumbo_ = can_take_jumbo_frames();
-		if (jumbo_ && !veth)
-			configure("ip link set " + near + " mtu 9100");
-	}
-
-	[[nodiscard]] std::size_t largest_frame() const
-	{
-		if (veth)
-			return 65549;
-		return jumbo_ ? 9114 : 1514;
-	}
-
-	// Those that fit, padded as a NIC would pad them.
-	[[nodiscard]] std::vector<Bytes> for_the_cable(std::vector<Bytes> all) const
-	{
-		std::erase_if(all,
-			      [&](const Bytes &frame) { return frame.size() > largest_frame(); });
-		for (Bytes &frame : all)
-			frame.resize(std::max<std::size_t>(frame.size(), veth ? 0 : 60));
-		return all;
-	}
-
-	// Whenever virtio's small ring has been full, QEMU's cable swaps two frames.
-	void send_in_order(const std::vector<Bytes> &all) const
-	{
-		constexpr unsigned long burst = 64;
-		const unsigned long before = frames_received(near);
-		const Wire wire(far);
-
-		for (unsigned long sent = 0; sent < all.size(); sent++) {
-			if (near == "virtio_net" && sent % burst == 0)
-				eventually([&] {
-					return frames_received(near) - before + burst >= sent;
-				});
-			wire.send(all[sent]);
-		}
-	}
-
-	void expect_captures_whole(Member &member, const std::string &prefix = "") const
-	{
-		for (const auto &file : public_captures()) {
-			if (!file.filename().string().starts_with(prefix))
-				continue;
-
-			const std::vector<Bytes> all = for_the_cable(read_capture(file));
-
-			send_in_order(all);
-			ASSERT_TRUE(delivers(member.socket, all)) << file;
-		}
-	}
-
-	// Virtio never strips tags, and on the xdp path no NIC may.
-	void set_vlan_offload(const std::string &state) const
-	{
-		if (near != "virtio_net" && !xdp)
-			configure("ethtool -K " + near + " rxvlan " + state);
-	}
-
-private:
-	bool jumbo_ = false;
-	std::optional<Member> holder_;
-};
 
 std::vector<Bytes> tagged_frames()
 {
@@ -164,6 +30,23 @@ std::vector<Bytes> tagged_frames()
 		 ether(dns) };
 }
 
+// The smallest sizes have no room for IP. Every third frame has a tag, which a NIC may strip.
+std::vector<Bytes> frames_of_sizes(std::size_t smallest, std::size_t largest, std::size_t step)
+{
+	std::vector<Bytes> all;
+
+	for (std::size_t size = largest; size >= smallest; size -= step) {
+		if (size < 64)
+			all.push_back(ether({ payload(size - 14, size) }));
+		else if (all.size() % 3 == 1)
+			all.push_back(ether(vlan(5, ip("10.0.0.1", "10.0.0.2",
+						       udp(1, 2, payload(size - 46, size))))));
+		else
+			all.push_back(numbered(size, size));
+	}
+	return all;
+}
+
 TEST_P(Path, StatisticsNameThePath)
 {
 	const Member member(everything);
@@ -174,6 +57,17 @@ TEST_P(Path, StatisticsNameThePath)
 
 	EXPECT_EQ(member.group_stats().paths, 1U << path);
 	EXPECT_EQ(proc_table("devices").at(0).at("path"), name);
+}
+
+TEST_P(Path, GeneratedFramesComeOutByteForByteAndInOrder)
+{
+	Member member(everything);
+
+	expect_whole(member, varied_traffic());
+	expect_whole(member, frames_of_sizes(14, 1514, 7));
+	allow_jumbo_frames();
+	expect_whole(member, frames_of_sizes(1515, 9114, 149));
+	EXPECT_EQ(member.socket.stats().truncated, 0U);
 }
 
 TEST_P(Path, PublicCapturesComeOutByteForByteAndInOrder)
@@ -385,116 +279,6 @@ TEST_P(Path, TwoGroupsEachGetEverything)
 	EXPECT_TRUE(delivers(second.socket, all));
 }
 
-TEST_P(Path, TheHostKeepsItsTrafficWithAndWithoutACapture)
-{
-	const Neighbour neighbour(near, far);
-	const Bytes file = payload(1 << 20);
-
-	EXPECT_TRUE(neighbour.tcp_transfer(8000, file) == file);
-
-	const Member member(
-		{ .sources = { near }, .program = "tcp >-> steer_flow", .promiscuous = true });
-	const Member dropping({ .sources = { near }, .program = "drop" });
-
-	EXPECT_TRUE(neighbour.tcp_transfer(8001, file) == file);
-	EXPECT_GT(member.socket.stats().bytes, file.size());
-	EXPECT_EQ(member.socket.stats().lost, 0U);
-}
-
-TEST_P(Path, ARequestComesBeforeTheHostsAnswer)
-{
-	constexpr std::size_t tcp_flags = 47;
-	const Neighbour neighbour(near, far);
-	Member member({ .sources = { near }, .program = "tcp", .direction = PFQ_DIRECTION_BOTH });
-
-	EXPECT_EQ(neighbour.tcp_transfer(8002, payload(1)), payload(1));
-
-	const std::vector<Bytes> got = bytes_of(collect(member.socket, 2));
-
-	EXPECT_EQ(got.at(0).at(tcp_flags), 0x02); // SYN
-	EXPECT_EQ(got.at(1).at(tcp_flags), 0x12); // SYN and ACK
-}
-
-TEST_P(Path, AnExclusiveGroupDecidesWhatTheHostGets)
-{
-	const Neighbour neighbour(near, far);
-	const Descriptor server = bound_socket(SOCK_DGRAM, 9);
-	const Wire wire(far);
-	const Mac own = mac_of(near);
-	Member firewall(
-		{ .sources = { near }, .program = "if has_port 1001 then detour else drop" });
-	Bytes got(4);
-
-	wire.send({ numbered(1, 64, 1000, own), numbered(2, 64, 1001, own),
-		    numbered(3, 64, 1002, own) });
-	firewall.await_seen(3);
-	EXPECT_EQ(firewall.group_stats().to_host, 1U);
-	EXPECT_EQ(firewall.group_stats().dropped, 3U);
-
-	firewall.socket.set_program(firewall.group, "drop");
-	wire.send(numbered(4, 64, 1000, own));
-	for (const unsigned number : { 2, 4 }) {
-		must(recv(server, got.data(), got.size(), 0), "recv");
-		EXPECT_EQ(got, big_endian(number, 4));
-	}
-}
-
-TEST_P(Path, FramesForOtherHostsSkipTheStackOnlyIfNothingElseCouldWantThem)
-{
-	Member member(everything);
-	const Wire wire(far);
-	const auto skipped = [&] {
-		const auto before = proc_sum("devices", "kept_from_host");
-		const auto seen = member.group_stats().seen;
-
-		// The broadcast always reaches the host, and after the other.
-		wire.send({ numbered(1), numbered(2, 64, 1000, everyone) });
-		member.await_seen(seen + 2);
-		return proc_sum("devices", "kept_from_host") - before == 1;
-	};
-	const std::pair<std::string, std::string> consumers[] = {
-		{ "ip link add br0 type bridge && ip link set " + near + " master br0",
-		  "ip link delete br0" },
-		{ "ip link add link " + near + " name upper type vlan id 5",
-		  "ip link delete upper" },
-		{ "tc qdisc add dev " + near + " clsact && tc filter add dev " + near +
-			  " ingress matchall action drop",
-		  "tc qdisc delete dev " + near + " clsact" },
-	};
-
-	EXPECT_TRUE(skipped());
-	for (const auto &[add, remove] : consumers) {
-		sh(add);
-		EXPECT_FALSE(skipped()) << add;
-		sh(remove);
-	}
-	for (const auto &[device, protocol] :
-	     { std::pair(near, ETH_P_ALL), { near, ETH_P_IP }, { "", ETH_P_ALL } }) {
-		const Wire sniffer(device, protocol);
-
-		EXPECT_FALSE(skipped()) << "a sniffer on '" << device << "'";
-		EXPECT_EQ(sniffer.receive(), numbered(1));
-	}
-	EXPECT_TRUE(skipped());
-
-	const Wire lldp(near, ETH_P_LLDP), unbound_lldp("", ETH_P_LLDP), dhcp("lo", ETH_P_IP),
-		sniffer_elsewhere("lo", ETH_P_ALL);
-	const Layer neighbour{ payload(50), ETH_P_LLDP };
-
-	sh("ip link set " + near + " promisc on");
-	EXPECT_TRUE(skipped());
-	wire.send({ ether(neighbour), ether(vlan(7, neighbour)) });
-	EXPECT_EQ(lldp.receive(), ether(neighbour));
-	EXPECT_EQ(lldp.receive(), ether(neighbour)) << "which the stack has untagged";
-
-	const Wire unbound_sniffer("", ETH_P_IP);
-
-	sh("ip link set " + near + " promisc on"); // which takes more than a tick
-	EXPECT_FALSE(skipped());
-	EXPECT_EQ(unbound_sniffer.receive(), numbered(1));
-	sh("ip link set " + near + " promisc off");
-}
-
 TEST_P(Path, BulkTcpArrivesAsItWasSentWhetherGroIsTurnedOffOrItsFramesAreSplit)
 {
 	if (veth && strverscmp(sh("uname -r").c_str(), "5.13") < 0)
@@ -525,23 +309,6 @@ TEST_P(Path, BulkTcpArrivesAsItWasSentWhetherGroIsTurnedOffOrItsFramesAreSplit)
 		EXPECT_EQ(proc_sum("devices", "merged"), 0U);
 	}
 	EXPECT_TRUE(has_gro());
-}
-
-TEST_P(Path, AProgramGivesTheHostAFrameForAnotherOnlyIfSomethingCouldWantIt)
-{
-	const Member member({ .sources = { near }, .program = "kernel", .promiscuous = true });
-	const auto before = proc_sum("devices", "kept_from_host");
-	const Wire wire(far);
-
-	wire.send({ numbered(1), numbered(2, 64, 1000, everyone) });
-	member.await_seen(2);
-	EXPECT_TRUE(
-		eventually([&] { return proc_sum("devices", "kept_from_host") == before + 1; }));
-
-	const Wire sniffer(near, ETH_P_ALL);
-
-	wire.send(numbered(3));
-	EXPECT_EQ(sniffer.receive(), numbered(3));
 }
 
 TEST_P(Path, OnlyARebuiltDriverUsesThePoolAndItServesNearlyEverySkb)
@@ -605,6 +372,8 @@ TEST_P(Path, ACutOffPassesTheFirstOfEachFlowInOrder)
 	EXPECT_EQ(member.group_stats().steered, expected.size());
 }
 
+} // namespace
+
 // One instantiation each, so that a driver's tests run together and it is loaded once.
 #define ON(name, ...) INSTANTIATE_TEST_SUITE_P(name, Path, testing::Values(Link{ __VA_ARGS__ }))
 ON(Veth, "veth", "stock");
@@ -615,5 +384,3 @@ ON(RebuiltE1000e, "e1000e", "rebuilt");
 ON(StockVirtio, "virtio_net", "stock");
 ON(XdpVirtio, "virtio_net", "stock", true);
 ON(RebuiltVirtio, "virtio_net", "rebuilt");
-
-} // namespace
