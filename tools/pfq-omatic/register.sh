@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # Makes a rebuilt driver the one that loads, on this kernel and on later ones, and undoes that.
-# The stock module is never moved or changed: DKMS's folder only comes first in modprobe's search.
+# The stock module stays in its place: DKMS's folder only comes first in modprobe's search.
 
 readonly UNITS=/etc/systemd/system
 
@@ -22,16 +22,6 @@ registered() {
 # rebuilt_for KERNEL DRIVER
 rebuilt_for() { [[ ,$(modinfo -k "$1" -F depends "$2" 2>/dev/null), == *,pfq,* ]]; }
 
-# Drivers are often loaded from there.
-update_initramfs() {
-	local release
-
-	command -v update-initramfs >/dev/null || return 0
-	for release; do
-		[ ! -e "/boot/initrd.img-$release" ] || update-initramfs -u -k "$release" >&2
-	done
-}
-
 write_dkms_conf() {
 	local module n=0
 
@@ -40,9 +30,11 @@ PACKAGE_NAME="$(package_of "$main")"
 PACKAGE_VERSION="1"
 BUILD_DEPENDS[0]="pfq"
 MAKE[0]="./dkms-hook build \$kernelver \$kernel_source_dir $1 ${modules[*]}"
-POST_INSTALL="dkms-hook prune \$kernelver $(package_of "$main") ${modules[*]}"
+PRE_INSTALL="dkms-hook before \$kernelver $(package_of "$main") ${modules[*]}"
+POST_INSTALL="dkms-hook after \$kernelver $(package_of "$main") ${modules[*]}"
 CLEAN="true"
 AUTOINSTALL="yes"
+NO_WEAK_MODULES="yes"
 # As pfq's own dkms.conf does, since a missing dependency would fail the kernel's installation.
 if grep -qsx CONFIG_PREEMPT_RT=y "/lib/modules/\$(unset kernelver && echo "\$kernelver")/build/.config"; then
 	AUTOINSTALL=""
@@ -124,7 +116,7 @@ install_driver() {
 	[ ! -d "$driver" ] || [ -z "$reloading" ] || confirm_reload "$main"
 
 	for module in "${modules[@]}"; do
-		[ -e "$(source_of "$main")" ] || [ -z "$(compgen -G "/lib/modules/*/updates/dkms/$module.ko*")" ] ||
+		[ -e "$(source_of "$main")" ] || [ -z "$(compgen -G "/var/lib/dkms/*/kernel-*/module/$module.ko*")" ] ||
 			die "another DKMS package has installed $module, and would lose it; remove that one first ('dkms status')"
 	done
 	[ "$kernel" != "$(uname -r)" ] || modprobe pfq ||
@@ -140,14 +132,14 @@ install_driver() {
 		elif [ "$release" = "$kernel" ]; then
 			unregister "$main" >/dev/null
 			# shellcheck disable=SC2086
-			update_initramfs $releases
+			"$HERE/renew-initramfs" $releases
 			die "DKMS did not install $main, so the stock driver stays"
 		else
 			say "warning: $main was not rebuilt for Linux $release, which will load the stock driver"
 		fi
 	done
 	# shellcheck disable=SC2086 # a word for each
-	update_initramfs $releases
+	"$HERE/renew-initramfs" $releases
 
 	[ -n "$reloading" ] || return 0
 	reload "$main"
@@ -171,7 +163,7 @@ restore_drivers() {
 		say "the stock $name is back"
 	done
 	# shellcheck disable=SC2046,SC2086 # a word for each
-	update_initramfs $(printf '%s\n' $releases | sort -u)
+	"$HERE/renew-initramfs" $(printf '%s\n' $releases | sort -u)
 	for name in $names; do
 		[ -z "$reloading" ] || ! is_rebuilt_now "$name" || reload "$name"
 	done
