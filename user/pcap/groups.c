@@ -136,7 +136,8 @@ static uint64_t team_of(const struct settings *settings)
 	static _Atomic uint64_t own;
 	uint64_t none = 0, drawn = 0;
 
-	getentropy(&drawn, sizeof(drawn));
+	if (getentropy(&drawn, sizeof(drawn)) < 0)
+		drawn = (uint64_t)getpid() << 1;
 	atomic_compare_exchange_strong(&own, &none, drawn | 1);
 	return given ? given->number : own;
 }
