@@ -5,6 +5,7 @@
 #   make plugin              the example plug-in
 #   make install, uninstall  [PREFIX=/usr/local] [DESTDIR=FOLDER]
 #   make deb                 Debian packages, in build/deb
+#   make rpm                 RPM packages, in build/rpm
 #   make demo [PCAP=FILE]    steered capture, shown in a VM
 #   make test                unit tests, the protocol's checks, a short fuzz, then the VM tests, with a smoke set on older kernels
 #   make test-stress         life-cycle changes under traffic, a short soak and a short ABI fuzz
@@ -15,6 +16,8 @@
 #   make test-soak           on that kernel, 20 minutes each of the ABI fuzzer and the soak
 #   make test-release        the last release's programs, files, flags and examples, on this tree
 #   make test-packages       those packages, in a clean Debian system in the VM
+#   make test-rpm            the RPMs under rpmlint and beside the debs; pfq-omatic on a source RPM
+#   make test-debian13       'make demo', 'make test' and 'make deb' in a root of Debian 13, and its DKMS
 #   make test-newest         the VM tests on the newest kernel of Debian's later suites
 #   make test-oldest         the smoke set on Linux 5.10, from Debian 11
 #   make test-arm64          a cross-build
@@ -100,6 +103,11 @@ deb:
 	@scripts/deps build manual deb
 	@packaging/make-deb
 
+.PHONY: rpm test-rpm test-debian13
+rpm:
+	@scripts/deps build manual rpm
+	@packaging/make-rpm
+
 # Old package lists name kernels that the mirrors have dropped.
 kernels:
 	@scripts/kernels fetch || { scripts/deps refresh && scripts/kernels fetch; }
@@ -181,6 +189,15 @@ test-release: lab
 test-packages: lab
 	@scripts/deps packages
 	@tests/packages/run
+
+test-rpm: lab deb rpm
+	@scripts/deps packages
+	@$(SUBMAKE) drivers KERNEL=$(GUEST) DRIVERS=igbvf
+	@tests/packages/rpm $(GUEST)
+
+test-debian13:
+	@scripts/deps packages
+	@tests/packages/debian13 $(STEPS)
 
 test-newest: lab
 	@scripts/deps ports
