@@ -73,7 +73,7 @@ json::object group_from(const Row &row)
 
 json::object socket_from(const Row &row)
 {
-	const std::string &egress = cell(row, "egress");
+	const std::string egress = cell(row, "egress");
 	json::object socket{ { "id", number(row, "socket") },
 			     { "pid", number(row, "pid") },
 			     { "command", command_of(cell(row, "pid")) },
