@@ -24,7 +24,11 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<B
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(Boost 1.75 CONFIG REQUIRED COMPONENTS json program_options)
+# Older CMake has its own search for Boost, which RHEL 9's needs.
+if(POLICY CMP0167)
+	cmake_policy(SET CMP0167 NEW)
+endif()
+find_package(Boost 1.75 REQUIRED COMPONENTS json program_options)
 pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
 pkg_check_modules(bpf REQUIRED IMPORTED_TARGET libbpf)
 pkg_check_modules(netlink REQUIRED IMPORTED_TARGET libnl-genl-3.0 libnl-route-3.0)

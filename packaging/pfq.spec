@@ -93,15 +93,13 @@ fi
 # This runs after an upgrade has removed the old module, which may have had the same version.
 dkms add pfq/%{version} || :
 for build in /lib/modules/*/build; do
-    [ -e "$build/Makefile" ] || continue
-    release=$(basename "$(dirname "$build")")
-    dkms install pfq/%{version} -k "$release" || continue
-    ! dkms status | grep -q '^pfq-omatic-' || %{_datadir}/pfq-omatic/renew-initramfs "$release" || :
+    [ ! -e "$build/Makefile" ] || dkms install pfq/%{version} -k "$(basename "${build%%/build}")" || :
 done
+%{_datadir}/pfq-omatic/catch-up || :
 
 %preun dkms
 # A rebuilt driver cannot load without the module. Those that are loaded stay until a reboot.
-[ "$1" != 0 ] || pfq-omatic --restore --no-reload || :
+[ "$1" != 0 ] || pfq-omatic --restore --no-reload || exit
 dkms remove pfq/%{version} --all || :
 
 %post -n libpfq -p /sbin/ldconfig
@@ -140,7 +138,8 @@ dkms remove pfq/%{version} --all || :
 %{_libdir}/libpcap-pfq.so.1
 
 %files -n libpfq-devel
-%{_includedir}/*
+%{_includedir}/linux/pfq*
+%{_includedir}/pfq
 %{_libdir}/*.so
 %{_libdir}/cmake/pfq
 %{_libdir}/pkgconfig/*.pc

@@ -39,6 +39,8 @@ NO_WEAK_MODULES="yes"
 if grep -qsx CONFIG_PREEMPT_RT=y "/lib/modules/\$(unset kernelver && echo "\$kernelver")/build/.config"; then
 	AUTOINSTALL=""
 fi
+# Likewise in the middle of an upgrade of PFQ, at the end of which catch-up builds the driver.
+compgen -G '/var/lib/dkms/pfq/*/source' >/dev/null || AUTOINSTALL=""
 END
 	for module in "${modules[@]}"; do
 		printf '%s\n' "BUILT_MODULE_NAME[$n]=\"$module\"" "DEST_MODULE_LOCATION[$((n++))]=\"/updates/dkms\""
@@ -81,11 +83,18 @@ register() {
 
 # Prints the kernels that had the driver.
 unregister() {
-	local package
+	local package copies release
 
 	package=$(package_of "$1")
+	# These are left if DKMS was interrupted while it had the stock driver in its archive.
+	for copies in $(compgen -G "/var/lib/dkms/$package/1/*/stock"); do
+		release=$(basename "${copies%/stock}")
+		"$HERE/dkms-hook" put_back "$release" "$package" || die "cannot put the stock $1 back for Linux $release"
+		depmod "$release"
+	done
 	dkms status "$package/1" | awk -F', ' 'NF > 2 { print $2 }'
-	[ -z "$(dkms status "$package/1")" ] || dkms remove "$package/1" --all >/dev/null
+	[ -z "$(dkms status "$package/1")" ] || dkms remove "$package/1" --all >/dev/null ||
+		die "DKMS could not remove $package, so the rebuilt $1 stays"
 	rm -rf "$(source_of "$1")"
 	rm -f "$(override_of "$1")" $UNITS{,/sysinit.target.wants}/"$(unit_of "$1")"
 	rmdir --ignore-fail-on-non-empty "$(dirname "$(override_of "$1")")" 2>/dev/null || true
