@@ -27,7 +27,8 @@ int pfq_get_set_stats(const struct pfq_socket *socket, int group,
 
 The first three calls change a set that the group's program uses, at one instant
 or else not at all. _entries_ is the text of a list, with an entry on each line,
-as in the set's file. Changes that run at the same time all take effect.
+as in the set's file, but only *pfq_set_load*() allows a title or a heading.
+Changes that run at the same time all take effect.
 
 *pfq_set_add*() and *pfq_set_delete*() return how many entries they added or
 deleted. Deleting a mere part of an entry fails with *ENOENT*.

@@ -53,6 +53,16 @@ TEST(Lists, NetworksAreReadAsTheyArePublished)
 		  "10.0.0.5-10.0.0.9 10.0.1.0/24 ::1-::2 " },
 		{ "10.0.0.0/255.255.0.0\n10.1.0.0 255.255.255.0\n10.2.0.0 / 15",
 		  "10.0.0.0/16 10.1.0.0/24 10.2.0.0/15 " },
+		{ "\xe2\x80\x8b"
+		  "10.0.\xe2\x80\x8b"
+		  "0.1\n10.0.0.2",
+		  "10.0.0.1 10.0.0.2 " },
+		{ "net;mask\n10.0.0.0;255.255.0.0;x\n\"10.1.0.0\";\"10.1.0.255\"\n;10.2.0.1\n10.3."
+		  "0.1;7",
+		  "10.0.0.0/16 10.1.0.0/24 10.3.0.1 " },
+		{ "10.0.0.0 Netmask 255.255.0.0\n10.1.0.1 to 10.1.0.9\n10.2.0.1 to be checked",
+		  "10.0.0.0/16 10.1.0.1-10.1.0.9 10.2.0.1 " },
+		{ "Version 1.2.3, of 1.1.2027\n10.0.0.0,24\n10.0.1.7,24", "10.0.0.0 10.0.1.7 " },
 		{ "Start\tEnd\tNetblock\n061.177.010.000\t061.177.010.255\t24", "61.177.10.0/24 " },
 	};
 
@@ -79,6 +89,12 @@ TEST(Lists, AnyOtherLineIsAnErrorWithItsNumber)
 	const std::tuple<pfq_set_kind, std::string, const char *> cases[] = {
 		{ PFQ_SET_NETWORKS, "10.0.0.256\n10.0.0.1",
 		  "line 1: '10.0.0.256': this is not an IPv4" },
+		{ PFQ_SET_NETWORKS, "http://10.0.0.2/a\n10.0.0.1", "line 1: 'http://10.0.0.2/a'" },
+		{ PFQ_SET_NETWORKS, "10[.]0[.]0[.]2\n10.0.0.1", "line 1: '10[.]0" },
+		{ PFQ_SET_NETWORKS, "- fd00::2\n10.0.0.1", "line 1: '- fd00::2'" },
+		{ PFQ_SET_NETWORKS, "10.0.0.1;10.0.0.7", "the second column is an address too" },
+		{ PFQ_SET_NETWORKS, "net,size\n10.0.0.0,24\n10.0.1.7,32\nfd00::;16",
+		  "may be prefix lengths" },
 		{ PFQ_SET_NETWORKS, "fe80::g\n10.0.0.1", "line 1: 'fe80::g'" },
 		{ PFQ_SET_NETWORKS, "10.0.0.1\r\n\r\nhost\x1b", "line 3: 'host?'" },
 		{ PFQ_SET_NETWORKS, "a\nb\nc\n10.0.0.1", "line 3: 'c'" },

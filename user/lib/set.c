@@ -87,7 +87,7 @@ static int try_change(struct pfq_socket *socket, int group, const char *set, con
 
 	struct pfq_list present = { stats.kind }, given = { stats.kind };
 
-	result = pfq_list_parse(&given, entries)		?:
+	result = pfq_list_parse_entries(&given, entries)	?:
 			 fetch(socket, group, &stats, &present) ?:
 								  change(&present, &given);
 	if (result > 0)

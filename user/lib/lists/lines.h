@@ -13,6 +13,12 @@
 int pfq_take_network(struct pfq_list *list, char *line);
 int pfq_take_names(struct pfq_list *list, char *line);
 
+/*
+ * If the second column of a line of networks could be the first's prefix length, returns how many
+ * bits that leaves for hosts, and otherwise -1. Only the whole list can tell it from a score.
+ */
+int pfq_host_bits_by_column(const char *line);
+
 /* Whether the text begins as an IP address does, be it a sound one or not. */
 bool pfq_looks_like_address(const char *text);
 

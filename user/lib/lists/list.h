@@ -29,6 +29,9 @@ void pfq_list_free(struct pfq_list *list);
 int pfq_list_parse(struct pfq_list *list, const char *text);
 int pfq_list_read(struct pfq_list *list, const char *path);
 
+/* As pfq_list_parse(), but no line is taken for a heading. */
+int pfq_list_parse_entries(struct pfq_list *list, const char *text);
+
 /* Adds at the end, whatever the order. pfq_list_sort() then restores that. */
 int pfq_list_append(struct pfq_list *list, enum pfq_family family, const void *entry);
 void pfq_list_sort(struct pfq_list *list);

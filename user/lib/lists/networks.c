@@ -138,6 +138,50 @@ static bool begins_with_prefix(const char *at)
 	return read_address(&at, &ignored) && *at == '/';
 }
 
+/* Such a line is an entry in some other form, as in a URL, and so no heading. */
+static bool mentions_address(const char *line)
+{
+	for (const char *at = line; *at; at += strspn(at, DIGITS ".") ?: 1) {
+		size_t dots = 0;
+
+		for (size_t i = strspn(at, DIGITS "."); i > 1; i--)
+			dots += at[i - 2] == '.' && is_digit(at[i - 1]);
+		if (dots >= 3)
+			return true;
+	}
+	return strstr(line, "[.]") || strstr(line, "::");
+}
+
+/* Returns what follows the word, if it is the next column and an address comes after it. */
+static const char *after_word(const char *column, const char *word)
+{
+	const size_t len = strlen(word);
+
+	if (strncasecmp(column, word, len) != 0 || !strspn(column + len, BLANKS))
+		return NULL;
+	column += len + strspn(column + len, BLANKS);
+	return pfq_looks_like_address(column) ? column : NULL;
+}
+
+int pfq_host_bits_by_column(const char *line)
+{
+	struct address address;
+	char *end = NULL;
+
+	if (!read_address(&line, &address))
+		return -1;
+	line += strspn(line, PFQ_SEPARATORS);
+
+	const unsigned long prefix = is_digit(*line) ? strtoul(line, &end, 10) : 0;
+
+	if (prefix < 8 || prefix > address.bits || !strchr(PFQ_SEPARATORS, *end))
+		return -1;
+
+	const struct pfq_addr start = pfq_addr_cut(&address.number, address.bits, (u32)prefix);
+
+	return pfq_addr_less(&start, &address.number) ? -1 : (int)(address.bits - prefix);
+}
+
 int pfq_take_network(struct pfq_list *list, char *line)
 {
 	struct address first, last;
@@ -145,18 +189,22 @@ int pfq_take_network(struct pfq_list *list, char *line)
 	int result = 0;
 
 	if (!read_address(&at, &first))
-		return pfq_fail(pfq_looks_like_address(line) ? EINVAL : -PFQ_NOT_AN_ENTRY,
+		return pfq_fail(pfq_looks_like_address(line) || mentions_address(line) ?
+					EINVAL :
+					-PFQ_NOT_AN_ENTRY,
 				"this is not an IPv4 or IPv6 address, prefix or range");
 	last = first;
 
 	const char *sign = at + strspn(at, BLANKS);
 	const char *after = *sign ? sign + 1 + strspn(sign + 1, BLANKS) : sign;
+	const char *mask = after_word(sign, "netmask") ?: after_word(sign, "mask");
+	const char *end = after_word(sign, "to");
 
-	if (*sign == '/') {
-		at = after;
+	if (*sign == '/' || mask) {
+		at = mask ?: after;
 		result = read_prefix(&at, &first, &last);
-	} else if (*sign == '-' && (sign == at || pfq_looks_like_address(after))) {
-		at = after;
+	} else if (end || (*sign == '-' && (sign == at || pfq_looks_like_address(after)))) {
+		at = end ?: after;
 		result = read_last(&at, &first, &last);
 	} else {
 		result = read_column(at + strspn(at, PFQ_SEPARATORS), &first, &last);

@@ -149,7 +149,8 @@ def _as_list(entries: SetEntry | Iterable[SetEntry]) -> str:
 class Set:
     """A set of a running program. Each change happens at one instant, or not at all.
 
-    A change takes one entry, an iterable of entries, or the text of a list.
+    A change takes one entry, an iterable of entries, or the text of a list. Only load()
+    allows a title or a heading.
     """
 
     def __init__(self, socket: _native.Socket, group: int, name: str) -> None:
