@@ -8,6 +8,7 @@ import gzip
 import importlib.metadata
 import os
 import pickle
+import signal
 import threading
 from pathlib import Path
 
@@ -199,6 +200,25 @@ def test_a_wait_for_a_pipe_lets_other_threads_run(trace, tmp_path):
     pipe.write_bytes(trace.read_bytes())
     reader.join()
     assert got == FRAMES
+
+
+def test_a_signal_handler_runs_during_a_wait_for_a_pipe_and_loses_nothing(trace):
+    content, (reading, writing) = trace.read_bytes(), os.pipe()
+
+    def write_the_rest():
+        with open(writing, "wb") as pipe:
+            pipe.write(content[1000:])
+
+    os.write(writing, content[:1000])
+    before = signal.signal(
+        signal.SIGALRM, lambda *_: threading.Thread(target=write_the_rest).start()
+    )
+    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    try:
+        assert frames_of(pfq.FileCapture(f"/dev/fd/{reading}")) == FRAMES
+    finally:
+        signal.signal(signal.SIGALRM, before)
+        os.close(reading)
 
 
 def test_files_under_asyncio(trace):

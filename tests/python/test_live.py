@@ -161,6 +161,8 @@ def test_sets(socket, send):
     send(frames)
     assert take(socket, 2) == frames[1:]
     with pytest.raises(pfq.Error, match="nonsense"):
+        wanted.add(["nonsense", "10.4.0.1"])
+    with pytest.raises(pfq.Error, match="nonsense"):
         wanted.load(["10.4.0.1", "nonsense"])
     assert [(each.name, each.entries) for each in group.set_stats()] == [("s", 2)]
     wanted.load("192.0.2.0/24\n")
@@ -181,6 +183,50 @@ def test_refusals(socket, call, code, words):
     with pytest.raises(pfq.Error, match=words) as caught:
         call(socket)
     assert caught.value.errno == code
+
+
+def test_closing_leaves_the_groups_though_a_child_has_the_socket(socket, send):
+    socket.join("near", group=7, program="steer_flow")
+    leaver = pfq.Socket()
+    leaver.join(group=7)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, pass_fds=[leaver.fileno()]):
+        leaver.close()
+        send(FRAMES)
+        assert sorted(take(socket, len(FRAMES))) == sorted(FRAMES)
+
+
+def test_a_child_that_closes_a_socket_sends_none_of_its_frames(socket):
+    socket.add_lane("far")
+    socket.send(udp())
+    if (child := os.fork()) == 0:
+        socket.close()
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+    assert socket.stats().sent == 0
+    socket.flush()
+    assert socket.stats().sent == 1
+
+
+def test_an_egress_socket_forwards_what_an_observer_sees(send):
+    with pfq.Socket(queue=False) as egress, pfq.Socket() as observer, pfq.Socket() as far_end:
+        egress.set_egress("lo")
+        group = egress.join("near", program="steer_flow")
+        observer.join(group=group.id, observe=True)
+        far_end.join("lo", direction="in")
+        send(FRAMES)
+        assert take(observer, len(FRAMES)) == take(far_end, len(FRAMES)) == FRAMES
+
+
+def test_a_team_shares_what_is_not_steered(send):
+    with pfq.Socket() as first, pfq.Socket() as second:
+        for member in (first, second):
+            member.join("near", group=7, team=1, key=1)
+        send(FRAMES)
+        parts = [take(member, 1) for member in (first, second)]
+        while sum(map(len, parts)) < len(FRAMES):
+            for member, part in zip((first, second), parts, strict=True):
+                part += [packet.data for packet in member.read(0.1)]
+        assert sorted(parts[0] + parts[1]) == sorted(FRAMES)
 
 
 def test_the_path_is_explained(socket):

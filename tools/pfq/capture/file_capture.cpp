@@ -89,6 +89,7 @@ FileCapture::FileCapture(const CaptureSettings &settings)
 	reader_ = std::make_unique<PcapReader>(settings.files, [this] {
 		if (round_packets_ != 0)
 			end_round();
+		return false;
 	});
 }
 

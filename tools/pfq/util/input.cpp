@@ -13,7 +13,7 @@ namespace {
 
 class FileInput final : public Input {
 public:
-	FileInput(const std::string &path, std::function<void()> before_waiting)
+	FileInput(const std::string &path, std::function<bool()> before_waiting)
 		: fd_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
 				    open(path.c_str(), O_RDONLY | O_CLOEXEC)),
 		  before_waiting_(std::move(before_waiting))
@@ -28,9 +28,10 @@ private:
 	// EINTR is an error too, so that a wait for a pipe can be ended.
 	std::size_t produce(std::span<std::uint8_t> to) override
 	{
-		if (pollfd place{ .fd = fd_, .events = POLLIN };
-		    before_waiting_ && poll(&place, 1, moment_ms) <= 0)
-			before_waiting_();
+		pollfd place{ .fd = fd_, .events = POLLIN };
+
+		for (bool again = before_waiting_ != nullptr; again;)
+			again = poll(&place, 1, moment_ms) <= 0 && before_waiting_();
 
 		const ssize_t size = ::read(fd_, to.data(), to.size());
 
@@ -42,7 +43,7 @@ private:
 	static constexpr int moment_ms = 20;
 
 	int fd_;
-	std::function<void()> before_waiting_;
+	std::function<bool()> before_waiting_;
 };
 
 } // namespace
@@ -74,7 +75,7 @@ std::size_t Input::read(std::span<std::uint8_t> to)
 	return size;
 }
 
-std::unique_ptr<Input> open_input(const std::string &path, std::function<void()> before_waiting)
+std::unique_ptr<Input> open_input(const std::string &path, std::function<bool()> before_waiting)
 {
 	return std::make_unique<FileInput>(path, std::move(before_waiting));
 }

@@ -47,6 +47,7 @@ private:
 };
 
 // The path "-" is standard input. @before_waiting, if it is set, is called whenever a pipe is
-// empty.
+// empty. While it returns true, it is called again after each moment or signal. Otherwise a signal
+// ends the wait with an error.
 std::unique_ptr<Input> open_input(const std::string &path,
-				  std::function<void()> before_waiting = {});
+				  std::function<bool()> before_waiting = {});

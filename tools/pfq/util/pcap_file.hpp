@@ -36,7 +36,7 @@ public:
 
 	// @before_waiting is as for open_input().
 	explicit PcapReader(std::vector<std::string> paths,
-			    std::function<void()> before_waiting = {});
+			    std::function<bool()> before_waiting = {});
 	PcapReader(PcapReader &&) noexcept;
 	~PcapReader();
 
@@ -60,7 +60,7 @@ public:
 
 private:
 	std::vector<std::string> paths_;
-	std::function<void()> before_waiting_;
+	std::function<bool()> before_waiting_;
 	std::size_t index_ = 0;
 	std::unique_ptr<CaptureFormat> file_;
 	std::uint64_t number_ = 0; // of the packet in its file

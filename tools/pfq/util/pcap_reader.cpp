@@ -35,7 +35,7 @@ void check_readable(const std::string &path)
 }
 
 std::unique_ptr<CaptureFormat> open_capture(const std::string &path,
-					    const std::function<void()> &before_waiting)
+					    const std::function<bool()> &before_waiting)
 {
 	try {
 		auto input = decompressed(open_input(path, before_waiting));
@@ -55,7 +55,7 @@ std::unique_ptr<CaptureFormat> open_capture(const std::string &path,
 PcapReader::PcapReader(const std::string &path) : PcapReader(std::vector{ path }) {}
 
 // A mistyped name is found now, and not after the work on all the files before it.
-PcapReader::PcapReader(std::vector<std::string> paths, std::function<void()> before_waiting)
+PcapReader::PcapReader(std::vector<std::string> paths, std::function<bool()> before_waiting)
 	: paths_(std::move(paths)), before_waiting_(std::move(before_waiting))
 {
 	if (std::ranges::count(paths_, "-") > 1)

@@ -3,6 +3,7 @@
 #include "source.hpp"
 
 #include <strings.h>
+#include <unistd.h>
 
 #include <mutex>
 
@@ -24,6 +25,21 @@ struct Settings {
 	std::uint64_t key = 0, classes = 0;
 };
 
+// For the time that a pipe is empty. Only the main thread runs Python's handlers.
+bool handle_signals_and_wait()
+{
+	if (gettid() != getpid())
+		return true;
+
+	const PyGILState_STATE state = PyGILState_Ensure();
+	const int result = PyErr_CheckSignals();
+
+	PyGILState_Release(state);
+	if (result < 0)
+		throw Raised();
+	return true;
+}
+
 class Files {
 public:
 	explicit Files(const Settings &settings);
@@ -39,7 +55,9 @@ public:
 private:
 	void run_round();
 
-	std::mutex mutex_; // keeps a reader of statistics and maps out of a round
+	// Keeps another thread's look at statistics and maps out of a round. A signal handler may
+	// look too.
+	std::recursive_mutex mutex_;
 	OfflineFeed feed_;
 	OfflineGroup &group_ = feed_.group();
 	PcapReader reader_;
@@ -49,7 +67,8 @@ private:
 };
 
 Files::Files(const Settings &settings)
-	: feed_(settings.program, settings.key, settings.classes, 1), reader_(settings.paths)
+	: feed_(settings.program, settings.key, settings.classes, 1),
+	  reader_(settings.paths, handle_signals_and_wait)
 {
 	pfq_receiver &receiver = group_.socket(0).receiver();
 
@@ -84,6 +103,9 @@ std::optional<int> Files::read(pfq_batch &packets)
 		return std::nullopt;
 	try {
 		run_round();
+	} catch (const Raised &) { // in the middle of a record
+		ended_ = true;
+		throw;
 	} catch (const std::runtime_error &) {
 		failure_ = std::current_exception();
 		ended_ = true;

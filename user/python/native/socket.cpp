@@ -42,8 +42,11 @@ PyObject *open_socket(PyTypeObject *type, PyObject *arguments, PyObject * /*keyw
 
 		unpack(arguments, options.queue_size, options.snaplen, timestamps, options.flags);
 		options.timestamps = static_cast<pfq_timestamps>(timestamps);
-		return new_source(type,
-				  unlocked([&] { return std::make_shared<pfq::socket>(options); }));
+
+		const auto socket =
+			unlocked([&] { return std::make_shared<pfq::socket>(options); });
+
+		return new_source(type, socket, socket->fd());
 	});
 }
 

@@ -14,6 +14,16 @@ void let_go(std::shared_ptr<void> handle)
 		unlocked([&] { handle.reset(); });
 }
 
+// A child must not flush its parent's lanes, so it gives up only the descriptor.
+void close_handle(Source &source)
+{
+	if (source.handle && source.descriptor >= 0 && is_inherited(source)) {
+		close(source.descriptor);
+		std::construct_at(&source.handle);
+	}
+	let_go(std::move(source.handle));
+}
+
 } // namespace
 
 // An interpreter that is exiting ends a daemon thread here by unwinding its stack, which would
@@ -53,12 +63,13 @@ Use::~Use()
 	let_go(std::move(handle_));
 }
 
-PyObject *new_source(PyTypeObject *type, std::shared_ptr<void> handle)
+PyObject *new_source(PyTypeObject *type, std::shared_ptr<void> handle, int descriptor)
 {
 	Object self(type->tp_alloc(type, 0));
 	Source &source = source_of(self.get());
 
 	std::construct_at(&source.handle, std::move(handle));
+	source.descriptor = descriptor;
 	source.opened_at_depth = fork_depth;
 	return self.release();
 }
@@ -68,7 +79,7 @@ PyObject *close_source(PyObject *self, PyObject * /*unused*/)
 	Source &source = source_of(self);
 
 	source.epoch++;
-	let_go(std::move(source.handle));
+	close_handle(source);
 	return Py_NewRef(Py_None);
 }
 
@@ -76,7 +87,7 @@ void free_source(PyObject *self)
 {
 	PyTypeObject *type = Py_TYPE(self);
 
-	let_go(std::move(source_of(self).handle));
+	close_handle(source_of(self));
 	type->tp_free(self);
 	Py_DECREF(type);
 }

@@ -13,6 +13,7 @@ struct Source {
 	PyObject head;
 	std::shared_ptr<void> handle; // null once it is closed
 	std::uint64_t epoch; // advances before the memory of a batch can change
+	int descriptor; // of a socket, or else -1
 	unsigned opened_at_depth;
 	bool reading, sending, stopped;
 };
@@ -68,7 +69,7 @@ private:
 	bool *busy_ = nullptr;
 };
 
-PyObject *new_source(PyTypeObject *type, std::shared_ptr<void> handle);
+PyObject *new_source(PyTypeObject *type, std::shared_ptr<void> handle, int descriptor = -1);
 PyObject *close_source(PyObject *self, PyObject *unused);
 void free_source(PyObject *self);
 

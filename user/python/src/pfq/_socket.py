@@ -6,9 +6,11 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import suppress
 from typing import get_args
 
 from . import _native
+from ._errors import Error
 from ._native import Batch
 from ._options import Direction, Ingress, Policy, Timestamps, class_mask, number_of
 from ._stats import GroupStats, MapStats, SetStats, SocketStats
@@ -42,11 +44,19 @@ class Socket:
         self._socket = _native.Socket(queue_size, snaplen, number_of(timestamps, Timestamps), flags)
         self._stopped = False
         self._closed = False
+        self._joined: set[int] = set()
 
     def close(self) -> None:
-        """Flush, leave every group and release the last batch. A waiting read returns nothing."""
+        """Flush, leave every group and release the last batch. A waiting read returns nothing.
+
+        Another thread's wait in send() or flush() goes on until cancel().
+        """
         self._closed = True
         self.stop()
+        # A forked child may still have the descriptor, which would keep this socket a member.
+        while self._joined:
+            with suppress(Error, RuntimeError, ValueError):  # left, inherited or closed
+                self._socket.leave(self._joined.pop())
         self._socket.close()
 
     @property
@@ -116,6 +126,7 @@ class Socket:
             class_mask(classes),
             team,
         )
+        self._joined.add(joined)
         return self.group(joined)
 
     def group(self, id: int) -> Group:
