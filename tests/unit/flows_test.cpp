@@ -63,7 +63,11 @@ private:
 
 		cells_ = cells;
 		taken_.clear();
-		for (const std::string &layer : split(take("frame.protocols"), ":")) {
+		// tshark 4.4 leaves out the IPv4 of a fragment under MPLS.
+		for (const std::string &layer :
+		     split(boost::replace_all_copy(take("frame.protocols"), "mpls:udp",
+						   "mpls:ip:udp"),
+			   ":")) {
 			if (layer == "ip" || layer == "ipv6") {
 				ends = take(layer + ".src");
 				ends += " " + take(layer + ".dst");

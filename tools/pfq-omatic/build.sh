@@ -122,7 +122,7 @@ deliver() {
 
 build_driver() {
 	[ -e "$kbuild/Makefile" ] ||
-		die "$kbuild has no kernel headers; install those of Linux $kernel or give --kbuild"
+		die "$kbuild has no kernel headers; install linux-headers-$kernel or kernel-devel-$kernel, or give --kbuild"
 	[ -e "$module_dir/Module.symvers" ] ||
 		die "the pfq module has not been built for Linux $kernel; see 'dkms status', run 'make KERNEL=$kernel', or give --module-dir"
 	if [ -d "$driver" ]; then stage_vendor; else stage_in_tree; fi
