@@ -3,6 +3,7 @@
 #include <pcap/pcap.h>
 #include <pfq/pfq.h>
 
+#include <cstdint>
 #include <cstdlib>
 #include <string>
 
