@@ -164,7 +164,7 @@ void add_maps(json::array &maps, const pfq::socket &socket, int group, Largest l
 		if (count == 0 || all[i].keys == 0)
 			continue;
 		socket.map(group, all[i].name).walk(std::ref(entries));
-		maps[i].at("largest") = entries.to_json(all[i]);
+		maps[i].as_object()["largest"] = entries.to_json(all[i]);
 	}
 }
 
@@ -250,7 +250,7 @@ void add_path_reasons(json::object &snapshot)
 	for (json::value &device : snapshot["devices"].as_array())
 		if (const auto found = reasons.find(plain(device.at("name")));
 		    found != reasons.end())
-			device.at("path_reason") = found->second;
+			device.as_object()["path_reason"] = found->second;
 }
 
 unsigned fill_percent(const json::value &socket)

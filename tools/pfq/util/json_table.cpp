@@ -12,7 +12,7 @@ std::string plain(const json::value &value)
 	std::string text;
 
 	if (value.is_string())
-		return std::string(value.as_string());
+		return json::value_to<std::string>(value);
 	if (value.is_array())
 		for (const json::value &item : value.as_array())
 			text += (text.empty() ? "" : ",") + plain(item);

@@ -9,7 +9,7 @@
 
 namespace json = boost::json;
 
-inline std::uint64_t number_at(const json::value &object, std::string_view key)
+inline std::uint64_t number_at(const json::value &object, const char *key)
 {
 	return object.at(key).to_number<std::uint64_t>();
 }

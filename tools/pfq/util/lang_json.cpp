@@ -80,8 +80,8 @@ json::value to_json(const pfq_node &node)
 	throw std::runtime_error("in the JSON program, at " + path + ": " + cause);
 }
 
-void check_keys(const json::object &object, const std::string &path, std::string_view first,
-		std::string_view second)
+void check_keys(const json::object &object, const std::string &path, json::string_view first,
+		json::string_view second)
 {
 	for (const auto &entry : object)
 		if (entry.key() != first && entry.key() != second)
@@ -126,7 +126,7 @@ std::string call_to_text(const json::object &object, const std::string &path)
 		reject(path,
 		       R"(an object needs a "function" that is a string, and any "args" in an array)");
 
-	const std::string name(function->get_string());
+	const auto name = json::value_to<std::string>(*function);
 	const json::array &args = given != nullptr ? given->get_array() : none;
 	const bool is_pair = std::ranges::find(pairs, name) != pairs.end();
 
@@ -157,7 +157,7 @@ std::string to_text(const json::value &value, const std::string &path, bool nest
 	if (value.is_array())
 		return "[" + join(value.get_array(), path, ", ") + "]";
 	if (value.is_string())
-		return pfq::lang::detail::string(std::string_view(value.get_string())).text;
+		return pfq::lang::detail::string(json::value_to<std::string>(value)).text;
 	if (!value.is_uint64() && !(value.is_int64() && value.get_int64() >= 0))
 		reject(path,
 		       json::serialize(value) +

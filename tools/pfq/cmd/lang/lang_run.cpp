@@ -230,7 +230,7 @@ void Run::print_state() const
 		if (largest_ == 0 || stats.keys == 0)
 			continue;
 		map->walk(group_.time(), std::ref(entries));
-		maps.front().at("largest") = entries.to_json(stats);
+		maps.front().as_object()["largest"] = entries.to_json(stats);
 	}
 	print_maps("", maps);
 }

@@ -175,7 +175,7 @@ void print_prometheus(std::ostream &out, json::object snapshot)
 {
 	for (json::value &socket : snapshot.at("sockets").as_array())
 		if (socket.at("worker").is_null())
-			socket.at("worker") = "socket " + plain(socket.at("id"));
+			socket.as_object()["worker"] = "socket " + plain(socket.at("id"));
 
 	const json::value &pages = snapshot.at("huge_pages");
 
@@ -195,5 +195,5 @@ void print_prometheus(std::ostream &out, json::object snapshot)
 	for (const json::value &group : snapshot.at("groups").as_array())
 		for (const auto &[index, value] : group.at("counters").as_object())
 			out << "pfq_group_program_value{" << label("group", plain(group.at("id")))
-			    << ',' << label("index", index) << "} " << value << '\n';
+			    << ',' << label("index", std::string(index)) << "} " << value << '\n';
 }

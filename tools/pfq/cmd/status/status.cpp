@@ -73,7 +73,7 @@ void print_group(const json::value &group)
 		print_field("counters", boost::join(counters, ", "));
 	for (json::value &member : members)
 		if (member.at("observer").as_bool())
-			member.at("classes") =
+			member.as_object()["classes"] =
 				member.at("classes").as_array().size() == PFQ_CLASS_CONTROL ?
 					"observes all" :
 					"observes " + plain(member.at("classes"));
@@ -124,7 +124,7 @@ void print_devices(json::array devices)
 	std::map<std::string, Cells> ports; // by bond
 
 	for (json::value &device : devices) {
-		device.at("link") = device.at("link").as_bool() ? "up" : "DOWN";
+		device.as_object()["link"] = device.at("link").as_bool() ? "up" : "DOWN";
 		if (!device.at("bond").is_null())
 			ports[plain(device.at("bond"))].push_back(plain(device.at("name")));
 	}
