@@ -14,21 +14,9 @@ struct pfq_lane {
 	char device[sizeof(((struct pfq_source *)0)->device)];
 };
 
-/* For the smallest frames, which go fastest, a call to memcpy() costs as much as the copy. */
-static inline __attribute__((always_inline)) void pfq_lane_copy(uint8_t *to, const uint8_t *frame,
-								size_t len)
-{
-	if (len >= 32 && len <= 64) {
-		memcpy(to, frame, 32);
-		memcpy(to + len - 32, frame + len - 32, 32);
-	} else {
-		memcpy(to, frame, len);
-	}
-}
-
 /* False if the half is full. All state is in the shared memory, so a child can take over. */
-static inline __attribute__((always_inline)) bool
-pfq_lane_append(const struct pfq_lane *lane, const struct pfq_tx_packet *record, const void *frame)
+static inline bool pfq_lane_append(const struct pfq_lane *lane, const struct pfq_tx_packet *record,
+				   const void *frame)
 {
 	const size_t half_size = lane->half_size;
 	const size_t size = (sizeof(*record) + record->len + PFQ_PACKET_ALIGN - 1) &
@@ -43,7 +31,7 @@ pfq_lane_append(const struct pfq_lane *lane, const struct pfq_tx_packet *record,
 		if (fill + size > half_size)
 			return false;
 		memcpy(at, record, sizeof(*record));
-		pfq_lane_copy(at + sizeof(*record), frame, record->len);
+		memcpy(at + sizeof(*record), frame, record->len);
 	} while (!__atomic_compare_exchange_n(&lane->control->head, &head, head + size, false,
 					      __ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE));
 	return true;

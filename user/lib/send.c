@@ -105,25 +105,17 @@ static int check(const struct pfq_lane *lane, const void *frame, size_t len)
 	return 0;
 }
 
-/* Whoever clears it wakes the thread, so the next frames need no system call. */
-static __attribute__((noinline)) int wake_thread(const struct pfq_socket *socket,
-						 const struct pfq_lane *lane)
-{
-	return __atomic_exchange_n(&lane->control->asleep, 0, __ATOMIC_RELAXED) ?
-		       control(socket, PFQ_TX_PUSH, lane->number) :
-		       0;
-}
-
+/* Whoever clears the flag wakes the thread, so the next frames need no system call. */
 static int announce(const struct pfq_socket *socket, const struct pfq_lane *lane)
 {
-	return __atomic_load_n(&lane->control->asleep, __ATOMIC_SEQ_CST) ?
-		       wake_thread(socket, lane) :
-		       0;
+	if (!__atomic_load_n(&lane->control->asleep, __ATOMIC_SEQ_CST) ||
+	    !__atomic_exchange_n(&lane->control->asleep, 0, __ATOMIC_RELAXED))
+		return 0;
+	return control(socket, PFQ_TX_PUSH, lane->number);
 }
 
-static __attribute__((noinline)) int send_any(struct pfq_socket *socket, const void *frame,
-					      size_t len, uint64_t time_ns, uint32_t count,
-					      unsigned int flags)
+int pfq_send_at(struct pfq_socket *socket, const void *frame, size_t len, uint64_t time_ns,
+		uint32_t count, unsigned int flags)
 {
 	const struct pfq_tx_packet record = { time_ns, pfq_saturate(len), count };
 	const bool may_wait = !(flags & PFQ_SEND_NONBLOCK);
@@ -151,21 +143,6 @@ static __attribute__((noinline)) int send_any(struct pfq_socket *socket, const v
 		result = control(socket, may_wait ? PFQ_TX_MAKE_ROOM : PFQ_TX_PUSH, lane->number);
 	}
 	return result;
-}
-
-/* A small frame for a lane with room needs no call, and so no stack frame. */
-int pfq_send_at(struct pfq_socket *socket, const void *frame, size_t len, uint64_t time_ns,
-		uint32_t count, unsigned int flags)
-{
-	const struct pfq_tx_packet record = { time_ns, (uint32_t)len, count };
-	const struct pfq_lane *lane = socket->lanes;
-
-	if (len >= 32 && len <= 64 && socket->nr_lanes == 1 && count &&
-	    flags <= PFQ_SEND_NONBLOCK &&
-	    !__atomic_load_n(&lane->control->error, __ATOMIC_RELAXED) &&
-	    pfq_lane_append(lane, &record, frame))
-		return announce(socket, lane);
-	return send_any(socket, frame, len, time_ns, count, flags);
 }
 
 int pfq_send(struct pfq_socket *socket, const void *frame, size_t len)
