@@ -126,7 +126,8 @@ bool is_at_work(const std::string &command, const Process &process, bool joins)
 	if (boost::contains(command, "suricata") &&
 	    !boost::contains(process.out() + said, "Engine started"))
 		return false;
-	if (command.starts_with("PCAP_GROUP"))
+	// An interrupted tcpdump prints nothing of what is still in its queue.
+	if (boost::contains(command, "tcpdump") && !boost::contains(command, " -w "))
 		return !process.out().empty();
 	return proc_sum("sockets", "sent") > 0 ||
 	       (joins ? proc_sum("sockets", "offered") : proc_sum("groups", "seen")) >

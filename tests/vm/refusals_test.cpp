@@ -125,7 +125,7 @@ TEST_F(Refusals, CapturingNeedsNetRawAndTakingFromTheHostNetAdmin)
 		{ as_nobody + "unshare -Urn " + capture, "capturing needs CAP_NET_RAW" },
 		{ with_net_raw + capture + "--exclusive", "needs CAP_NET_ADMIN" },
 		{ with_net_raw + capture + "-p 'when is_tcp kernel'", "needs CAP_NET_ADMIN" },
-		{ with_net_raw + capture + "--queue-size 1G", "over the limit" },
+		{ with_net_raw + capture + "--queue-size 384M", "over the limit" },
 	};
 
 	for (const auto &[command, message] : cases) {
