@@ -124,8 +124,7 @@ static void suspend(const struct pfq_map *hellos, struct pfq_map_request *r,
 
 /* Returns the flow's state afterwards. No lock is held while the payload is read. */
 static noinline u64 read_segment(struct pfq_machine *m, const struct pfq_insn *insn,
-				 const struct pfq_flow *flow, struct segment *s, u8 first,
-				 u64 state)
+				 const struct pfq_flow *flow, struct segment s, u8 first, u64 state)
 {
 	const struct pfq_map *hellos = pfq_map_of(m, insn, 1);
 	struct pfq_name_parser parser;
@@ -135,14 +134,14 @@ static noinline u64 read_segment(struct pfq_machine *m, const struct pfq_insn *i
 
 	if (state == READING) {
 		locate_hello(hellos, &r, flow);
-		place = resume(hellos, &r, s, &parser, m->now);
+		place = resume(hellos, &r, &s, &parser, m->now);
 	}
 	state = place == REPEAT || place == ELSEWHERE ? READING : UNMATCHED;
 	if (place == REPEAT || (place != NEXT && !pfq_name_may_follow(first)))
 		return state;
 	if (place != NEXT)
 		pfq_name_start(&parser, first);
-	result = parse_segment(&parser, *s);
+	result = parse_segment(&parser, s);
 	if (result == PFQ_NAME_UNFINISHED) {
 		locate_hello(hellos, &r, flow);
 		suspend(hellos, &r, &parser, m->now);
@@ -152,7 +151,7 @@ static noinline u64 read_segment(struct pfq_machine *m, const struct pfq_insn *i
 		pfq_map_update(hellos, &r, PFQ_MAP_OP_SET, 0, m->now);
 	if (result == PFQ_NAME_FOUND &&
 	    pfq_set_has_name(set_of(m, insn, 2), parser.name, parser.len))
-		return (u64)s->sequence << 32 | MATCHED;
+		return (u64)s.sequence << 32 | MATCHED;
 	return state;
 }
 
@@ -182,7 +181,7 @@ static u64 next_state(struct pfq_machine *m, const struct pfq_insn *insn, struct
 	if (!s.len || !pfq_peek(d, s.offset, 1, &first) ||
 	    (likely(state != READING) && likely(!pfq_name_may_follow(*first))))
 		return state;
-	return read_segment(m, insn, flow, &s, *first, state);
+	return read_segment(m, insn, flow, s, *first, state);
 }
 
 /* A match that another CPU has made since @before was read stays. */

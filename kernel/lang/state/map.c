@@ -73,14 +73,6 @@ u64 pfq_map_hash_wide(const struct pfq_map *map, const struct pfq_flow *flow)
 	return pfq_hash(&map->key, flow->addrs, flow->upper, rest);
 }
 
-/* The top bit of the byte of each way that has the tag, and perhaps of some later ways. */
-static inline unsigned long matches(const struct pfq_bucket *bucket, unsigned long tag)
-{
-	unsigned long differences = READ_ONCE(bucket->tags) ^ tag;
-
-	return (differences - PFQ_MAP_EACH_TAG) & ~differences & PFQ_MAP_EACH_TAG << 7;
-}
-
 static inline size_t first_way(unsigned long ways)
 {
 	return pfq_ffs(ways) / 8 - 1;
@@ -92,7 +84,7 @@ static __always_inline bool find(const struct pfq_map *map, const struct pfq_map
 {
 	unsigned long ways;
 
-	for (ways = matches(slot->bucket, r->tag); unlikely(ways); ways &= ways - 1) {
+	for (ways = pfq_tag_matches(slot->bucket, r->tag); unlikely(ways); ways &= ways - 1) {
 		slot->way = first_way(ways);
 		if (slot->bucket->deadline[slot->way] &&
 		    pfq_bucket_holds(map, slot->bucket, &slot->bucket->cell[slot->way], &r->flow))
@@ -204,22 +196,15 @@ static noinline struct pfq_way search(const struct pfq_map *map, const struct pf
 	return find(map, r, &slot) ? slot : (struct pfq_way){ NULL };
 }
 
-static inline bool has_tag(const struct pfq_map_request *r)
-{
-	return matches(r->bucket[0], r->tag) | matches(r->bucket[1], r->tag);
-}
-
-u64 pfq_map_update(const struct pfq_map *map, const struct pfq_map_request *r, enum pfq_map_op op,
-		   u64 operand, u64 now)
+u64 __pfq_map_update(const struct pfq_map *map, const struct pfq_map_request *r, enum pfq_map_op op,
+		     u64 operand, u64 now)
 {
 	struct pfq_way slot = { NULL };
 	u64 result = 0;
 
-	if (unlikely(!operand) && !has_tag(r))
-		return 0;
 	pfq_bucket_lock(r->bucket[0]);
 	pfq_bucket_lock(r->bucket[1]);
-	if (unlikely(has_tag(r)))
+	if (unlikely(pfq_map_has_tag(r)))
 		slot = search(map, r);
 	if (slot.bucket) {
 		result = apply(map, slot, op, operand, now);
@@ -240,7 +225,7 @@ static bool admit(const struct pfq_map *map, const struct pfq_map_request *r, u6
 
 	pfq_bucket_lock(r->bucket[0]);
 	pfq_bucket_lock(r->bucket[1]);
-	if (unlikely(has_tag(r)))
+	if (unlikely(pfq_map_has_tag(r)))
 		slot = search(map, r);
 	if (slot.bucket) {
 		/* Below 0 by a little on another CPU, and by any amount in a file. */
@@ -283,11 +268,11 @@ enum pfq_found pfq_map_search(const struct pfq_map *map, struct pfq_map_request 
 	enum pfq_found found = PFQ_MAP_LIVE;
 	struct pfq_way slot = { NULL };
 
-	if (!make && !has_tag(r))
+	if (!make && !pfq_map_has_tag(r))
 		return PFQ_MAP_ABSENT;
 	pfq_bucket_lock(r->bucket[0]);
 	pfq_bucket_lock(r->bucket[1]);
-	if (has_tag(r))
+	if (pfq_map_has_tag(r))
 		slot = search(map, r);
 	if (slot.bucket && slot.bucket->deadline[slot.way] <= now) {
 		pfq_map_remove(slot);
@@ -311,12 +296,12 @@ enum pfq_found pfq_map_search(const struct pfq_map *map, struct pfq_map_request 
 static void guess(struct pfq_map_request *r)
 {
 	struct pfq_bucket *bucket = r->bucket[0];
-	unsigned long ways = matches(bucket, r->tag);
+	unsigned long ways = pfq_tag_matches(bucket, r->tag);
 	size_t way;
 
 	if (!ways) {
 		bucket = r->bucket[1];
-		ways = matches(bucket, r->tag);
+		ways = pfq_tag_matches(bucket, r->tag);
 	}
 	if (!ways) {
 		r->guess = NULL;

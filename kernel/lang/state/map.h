@@ -107,6 +107,23 @@ static __always_inline void pfq_map_locate(const struct pfq_map *map, struct pfq
 			      pfq_hash(&map->key, r->flow.addrs, r->flow.upper, 0));
 }
 
+/* The top bit of the byte of each way that has the tag, and perhaps of some later ways. */
+static inline unsigned long pfq_tag_matches(const struct pfq_bucket *bucket, unsigned long tag)
+{
+	unsigned long differences = READ_ONCE(bucket->tags) ^ tag;
+
+	return (differences - PFQ_MAP_EACH_TAG) & ~differences & PFQ_MAP_EACH_TAG << 7;
+}
+
+static inline bool pfq_map_has_tag(const struct pfq_map_request *r)
+{
+	return pfq_tag_matches(r->bucket[0], r->tag) | pfq_tag_matches(r->bucket[1], r->tag);
+}
+
+/* As pfq_map_update(), but it takes the locks even to read a key that is plainly absent. */
+u64 __pfq_map_update(const struct pfq_map *map, const struct pfq_map_request *r, enum pfq_map_op op,
+		     u64 operand, u64 now);
+
 /**
  * pfq_map_update() - change or read one entry, atomically
  * @map: the map
@@ -118,8 +135,12 @@ static __always_inline void pfq_map_locate(const struct pfq_map *map, struct pfq
  * Context: Bottom halves are off.
  * Return: The result of @op.
  */
-u64 pfq_map_update(const struct pfq_map *map, const struct pfq_map_request *r, enum pfq_map_op op,
-		   u64 operand, u64 now);
+static __always_inline u64 pfq_map_update(const struct pfq_map *map,
+					  const struct pfq_map_request *r, enum pfq_map_op op,
+					  u64 operand, u64 now)
+{
+	return operand || pfq_map_has_tag(r) ? __pfq_map_update(map, r, op, operand, now) : 0;
+}
 
 /**
  * pfq_map_update_all() - carry out requests in order, with their cache misses overlapping
