@@ -135,7 +135,7 @@ static noinline void write_own_times(struct pfq_engine *engine, const struct pfq
 	}
 }
 
-static noinline void copy_long(struct record *record, const struct pfq_frame *frame, u32 caplen)
+static noinline void copy_long(struct record *record, const struct pfq_frame *frame, size_t caplen)
 {
 	if (likely(caplen <= frame->head_len))
 		pfq_memcpy(record->frame, frame->head, caplen);

@@ -5,7 +5,7 @@
 #define ETHERNET_HEADER	14
 #define MOST_PADDING	64
 
-static struct pfq_payload type_after(struct pfq_cursor *c, size_t offset, size_t len)
+static inline struct pfq_payload type_after(struct pfq_cursor *c, size_t offset, size_t len)
 {
 	if (!pfq_pull(c, offset + len, 2))
 		return PFQ_NOTHING;
@@ -127,13 +127,12 @@ static struct pfq_payload in_wifi(struct pfq_cursor *c, size_t offset)
 static struct pfq_payload in_table(struct pfq_desc *d, struct pfq_payload at)
 {
 	struct pfq_cursor c = pfq_cursor_of(d);
-	u16 type = pfq_encap_of(be16_to_cpu(at.type));
 
-#define ROW(ethertype, function, name)	\
-	if (type == (ethertype))	\
-		return function(&c, at.offset);
+	switch (pfq_encap_of(be16_to_cpu(at.type))) {
+#define ROW(ethertype, function, name) case (ethertype): return function(&c, at.offset);
 	PFQ_LINK_ENCAPS
 #undef ROW
+	}
 	return PFQ_NOTHING;
 }
 
@@ -260,17 +259,20 @@ static struct pfq_payload under_labels(struct pfq_desc *d, size_t offset, u8 ver
 	return PFQ_PAYLOAD(offset, PFQ_ETH_BRIDGED);
 }
 
-struct pfq_payload pfq_look_through(struct pfq_desc *d, struct pfq_payload at)
+static noinline struct pfq_payload in_label(struct pfq_desc *d, struct pfq_payload at)
 {
 	const u8 *label;
 
-	if (!is_labelled(at))
-		return in_table(d, at);
 	if (!pfq_peek(d, at.offset, 5, &label))
 		return PFQ_NOTHING;
 	if (!(label[2] & 1))
 		return pfq_payload_raw(at.offset + 4, at.type);
 	return under_labels(d, at.offset + 4, label[4] >> 4);
+}
+
+struct pfq_payload pfq_look_through(struct pfq_desc *d, struct pfq_payload at)
+{
+	return is_labelled(at) ? in_label(d, at) : in_table(d, at);
 }
 
 bool pfq_is_sound(struct pfq_desc *d, struct pfq_payload at, size_t end)

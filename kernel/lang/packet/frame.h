@@ -52,18 +52,19 @@ static __always_inline void pfq_copy_block(u8 *to, const u8 *from)
 
 static inline bool pfq_is_short(size_t len)
 {
-	return len - PFQ_COPY_BLOCK <= PFQ_COPY_INLINE - PFQ_COPY_BLOCK;
+	return len - (PFQ_COPY_BLOCK + 1) < PFQ_COPY_INLINE - PFQ_COPY_BLOCK;
 }
 
 /* The first block overlaps the next, so no length needs a byte loop. */
 static __always_inline void pfq_copy_short(u8 *to, const u8 *from, size_t len)
 {
-	long at = len - PFQ_COPY_BLOCK;
+	/* The offset of the byte before each block, so that the loop tests only a sign. */
+	long before = len - (PFQ_COPY_BLOCK + 1);
 
 	do {
-		pfq_copy_block(to + at, from + at);
-		at -= PFQ_COPY_BLOCK;
-	} while (at > 0);
+		pfq_copy_block(to + 1 + before, from + 1 + before);
+		before -= PFQ_COPY_BLOCK;
+	} while (before >= 0);
 	pfq_copy_block(to, from);
 }
 
@@ -89,12 +90,17 @@ static inline u16 pfq_load16(const u8 *at)
 	return be16_to_cpu(pfq_raw16(at));
 }
 
-static inline u32 pfq_load32(const u8 *at)
+static inline __be32 pfq_raw32(const u8 *at)
 {
 	__be32 value;
 
 	__builtin_memcpy(&value, at, sizeof(value));
-	return be32_to_cpu(value);
+	return value;
+}
+
+static inline u32 pfq_load32(const u8 *at)
+{
+	return be32_to_cpu(pfq_raw32(at));
 }
 
 static inline u64 pfq_load48(const u8 *at)

@@ -31,6 +31,7 @@ enum {
 	PFQ_LATER_FRAGMENT = 0x40,
 	PFQ_CUT_VLAN = 0x80,		/* the frame ends inside a tag */
 	PFQ_INHERITS_PORTS = 0x100,	/* @ports of a later fragment, as one group knows them */
+	PFQ_WHOLE_WITH_PORTS = 0x200,	/* PFQ_HAS_PORTS, and no fragment */
 	PFQ_KNOWS_PORTS = PFQ_HAS_PORTS | PFQ_INHERITS_PORTS,
 	PFQ_FRAGMENT = PFQ_FIRST_FRAGMENT | PFQ_LATER_FRAGMENT,
 };
@@ -46,10 +47,10 @@ struct pfq_headers {
 	u32 fragment_id;
 	size_t network, transport;	/* offsets in the frame, as is @link */
 	size_t end;			/* of the IP packet, by its own header and those round it */
-	u32 link;
 	u32 ethertype;			/* of what is at @network; 0 if nothing is */
+	u32 link;
+	u32 has;
 	__be16 tci;			/* of the first VLAN tag */
-	u16 has;
 	u8 proto;
 };
 
@@ -58,15 +59,20 @@ struct pfq_addr {
 	u64 high, low;
 };
 
+static inline struct pfq_addr pfq_ip6_addr_of(const struct pfq_headers *h, enum pfq_side side)
+{
+	struct pfq_addr addr = {
+		be64_to_cpu(h->addrs.ip6[side][0]), be64_to_cpu(h->addrs.ip6[side][1])
+	};
+
+	return addr;
+}
+
 static inline struct pfq_addr pfq_addr_of(const struct pfq_headers *h, enum pfq_side side)
 {
-	struct pfq_addr addr = { 0, be32_to_cpu(h->addrs.ip4[side]) };
+	struct pfq_addr ip4 = { 0, be32_to_cpu(h->addrs.ip4[side]) };
 
-	if (h->ethertype != PFQ_ETH_IP4) {
-		addr.high = be64_to_cpu(h->addrs.ip6[side][0]);
-		addr.low = be64_to_cpu(h->addrs.ip6[side][1]);
-	}
-	return addr;
+	return h->ethertype == PFQ_ETH_IP4 ? ip4 : pfq_ip6_addr_of(h, side);
 }
 
 static inline u16 pfq_port_of(const struct pfq_headers *h, enum pfq_side side)

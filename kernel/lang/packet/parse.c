@@ -3,8 +3,8 @@
  * Finds the headers of each frame of a batch. Every byte is pulled before it is read and every
  * loop has a constant bound, so no frame can lead the parser astray.
  *
- * One pass finds the outer layers, and another those inside tunnels. The walk through a layer is
- * inlined into both, so that its state stays in registers.
+ * One pass finds the outer layers, and then one for each depth those inside tunnels. The walk
+ * through a layer is inlined into both kinds, so that its state stays in registers.
  */
 #include "lang/packet/parse.h"
 
@@ -28,11 +28,25 @@ struct walk {
 	size_t end;		/* of the innermost IP packet so far */
 	__be16 type;		/* of the next header, up to the IP header */
 	u8 proto;		/* and after it */
-	u32 has;
-	size_t index;		/* of the frame, in its batch */
+	u64 packet;		/* the frame's bit in the masks of its batch */
 	struct pfq_parsed *parsed;
 	const struct pfq_tunnel_ports *ports;
 };
+
+/* What a layer lacks if the walk stops before that field. */
+enum {
+	FROM_PORTS = PFQ_HAS_PORTS | PFQ_WHOLE_WITH_PORTS,
+	FROM_PROTO = PFQ_HAS_PROTO | FROM_PORTS,
+	FROM_ADDRS = PFQ_HAS_ADDRS | FROM_PROTO,
+};
+
+/* A layer starts as IPv4 with all its fields, and the walk takes back what it does not find. */
+static __always_inline void start_layer(struct pfq_headers *h, size_t link)
+{
+	h->ethertype = PFQ_ETH_IP4;
+	h->link = link;
+	h->has = PFQ_HAS_LINK | FROM_ADDRS;
+}
 
 /* Each of these steps over one tag, unless it is cut short or what follows it is not known. */
 
@@ -48,12 +62,13 @@ static __always_inline bool step(struct walk *w, size_t len, __be16 next)
 static __always_inline bool skip_vlan(struct walk *w)
 {
 	if (!pfq_pull(&w->c, w->offset, 4)) {
-		w->has |= PFQ_CUT_VLAN;
+		w->h->has |= PFQ_CUT_VLAN;
 		return false;
 	}
-	if (likely(!(w->has & PFQ_HAS_VLAN)))
+	if (likely(!(w->h->has & PFQ_HAS_VLAN))) {
+		w->h->has |= PFQ_HAS_VLAN;
 		w->h->tci = pfq_raw16(pfq_at(&w->c, w->offset));
-	w->has |= PFQ_HAS_VLAN;
+	}
 	return step(w, 4, pfq_raw16(pfq_at(&w->c, w->offset + 2)));
 }
 
@@ -85,7 +100,7 @@ static __always_inline bool parse_ethernet(struct walk *w, size_t offset)
 {
 	if (!pfq_pull(&w->c, offset, 14))
 		return false;
-	w->h->link = offset;
+	start_layer(w->h, offset);
 	w->offset = offset + 14;
 	w->type = pfq_raw16(pfq_at(&w->c, offset + 12));
 	return true;
@@ -126,14 +141,15 @@ static __always_inline void set_fragment(struct walk *w, u32 id, bool is_first)
 {
 	struct pfq_desc *d = w->c.desc;
 
-	if (!(w->parsed->fragments & BIT_ULL(w->index)))
+	if (!(w->parsed->fragments & w->packet))
 		d->datagrams = 0;
 	d->datagrams |= 1U << id % 32;
 	w->h->fragment_id = id;
-	w->has |= is_first ? PFQ_FIRST_FRAGMENT : PFQ_LATER_FRAGMENT;
-	w->parsed->fragments |= BIT_ULL(w->index);
+	w->h->has &= ~PFQ_WHOLE_WITH_PORTS;
+	w->h->has |= is_first ? PFQ_FIRST_FRAGMENT : PFQ_LATER_FRAGMENT;
+	w->parsed->fragments |= w->packet;
 	if (is_first)
-		w->parsed->first_fragments |= BIT_ULL(w->index);
+		w->parsed->first_fragments |= w->packet;
 }
 
 /* How far the walk through a layer came. */
@@ -144,8 +160,8 @@ static __always_inline enum reached parse_ip4(struct walk *w)
 	size_t start = w->offset;
 	size_t words;
 	const u8 *ip;
+	bool is_first;
 
-	w->h->ethertype = PFQ_ETH_IP4;
 	w->h->network = start;
 	if (!pfq_pull(&w->c, start, 20))
 		return NO_ADDRS;
@@ -157,12 +173,13 @@ static __always_inline enum reached parse_ip4(struct walk *w)
 	w->proto = ip[9];
 	set_end(w, start, pfq_load16(ip + 2));
 	__builtin_memcpy(w->h->addrs.ip4, ip + 12, sizeof(w->h->addrs.ip4));
-	if (likely(!(pfq_raw16(ip + 6) & cpu_to_be16(0x3fff))))
+	if (likely(!(pfq_raw32(ip + 4) & cpu_to_be32(0x3fff))))
 		return TRANSPORT;
 
 	/* Reassembly tells IPv4 datagrams apart by protocol too. */
-	set_fragment(w, w->proto << 16 | pfq_load16(ip + 4), !(pfq_load16(ip + 6) & 0x1fff));
-	return w->has & PFQ_LATER_FRAGMENT ? LATER_FRAGMENT : TRANSPORT;
+	is_first = !(pfq_raw16(ip + 6) & cpu_to_be16(0x1fff));
+	set_fragment(w, w->proto << 16 | pfq_load16(ip + 4), is_first);
+	return is_first ? TRANSPORT : LATER_FRAGMENT;
 }
 
 static inline bool is_extension(u8 proto)
@@ -180,7 +197,7 @@ static __always_inline void parse_ip6_fragment(struct walk *w, const u8 *header)
 	u16 fragment = pfq_load16(header + 2);
 
 	/* With offset 0 and no more to come, it is a whole packet (RFC 6946). */
-	if (fragment & 0xfff9 && !(w->has & PFQ_FRAGMENT))
+	if (fragment & 0xfff9 && !(w->h->has & PFQ_FRAGMENT))
 		set_fragment(w, pfq_load32(header + 4), !(fragment & 0xfff8));
 }
 
@@ -216,7 +233,7 @@ static __always_inline enum reached parse_ip6(struct walk *w)
 			w->offset += (header[1] + 1) * 8;
 		}
 		w->proto = header[0];
-		if (w->has & PFQ_LATER_FRAGMENT)
+		if (w->h->has & PFQ_LATER_FRAGMENT)
 			return LATER_FRAGMENT;
 	}
 	return TRANSPORT;
@@ -259,61 +276,62 @@ static noinline __cold void parse_past_auth(struct pfq_desc *d, struct pfq_heade
 	}
 	if (pfq_proto_has_ports(h->proto) && pfq_peek_transport(d, h, 0, 4, &header)) {
 		__builtin_memcpy(h->ports, header, sizeof(h->ports));
-		h->has |= PFQ_HAS_PORTS;
+		h->has |= h->has & PFQ_FRAGMENT ? PFQ_HAS_PORTS : FROM_PORTS;
 	}
 }
 
-/* Fills a layer from its tags on. Returns whether it may be a tunnel. */
-static __always_inline bool parse_layer(struct walk *w)
+/* What a layer has turned out to be. */
+enum kind { NOT_IP, INNERMOST, MAY_BE_TUNNEL };
+
+/* Fills a layer from its tags on. */
+static __always_inline enum kind parse_layer(struct walk *w)
 {
 	enum reached reached = parse_network(w);
 	struct pfq_headers *h = w->h;
 
 	if (unlikely(reached == NO_ADDRS)) {
-		h->has = w->has;
-		return false;
+		h->has &= ~FROM_ADDRS;
+		return NOT_IP;
 	}
 	if (unlikely(reached == ADDRS)) {
-		h->has = w->has | PFQ_HAS_ADDRS;
-		return false;
+		h->has &= ~FROM_PROTO;
+		return INNERMOST;
 	}
 	h->proto = w->proto;
 	h->transport = w->offset;
 	if (likely(reached == TRANSPORT) &&
 	    (likely(w->proto == PFQ_IP_TCP) || likely(w->proto == PFQ_IP_UDP) ||
-	     w->proto == PFQ_IP_SCTP) && likely(parse_ports(w))) {
-		h->has = w->has + (PFQ_HAS_ADDRS | PFQ_HAS_PROTO | PFQ_HAS_PORTS);
-		return w->proto == PFQ_IP_UDP;
-	}
-	h->has = w->has | PFQ_HAS_ADDRS | PFQ_HAS_PROTO;
-	if (unlikely(w->proto == IP_AUTH) && reached == TRANSPORT) {
-		parse_past_auth(w->c.desc, h);
-		w->c = pfq_cursor_of(w->c.desc);
-		return (h->proto == PFQ_IP_UDP) == !!(h->has & PFQ_HAS_PORTS);
-	}
-	return reached == TRANSPORT && w->proto != PFQ_IP_UDP;
+	     w->proto == PFQ_IP_SCTP) && likely(parse_ports(w)))
+		return w->proto == PFQ_IP_UDP ? MAY_BE_TUNNEL : INNERMOST;
+	h->has &= ~FROM_PORTS;
+	if (reached != TRANSPORT)
+		return INNERMOST;
+	if (likely(w->proto != IP_AUTH))
+		return w->proto == PFQ_IP_UDP ? INNERMOST : MAY_BE_TUNNEL;
+	parse_past_auth(w->c.desc, h);
+	return (h->proto == PFQ_IP_UDP) == !!(h->has & PFQ_HAS_PORTS) ? MAY_BE_TUNNEL : INNERMOST;
 }
 
 void pfq_parse_outer(struct pfq_desc *d, unsigned int count, struct pfq_parsed *parsed)
 {
-	u64 may_be_tunnels = 0;
-	size_t i = 0;
+	const struct pfq_desc *end = d + count;
+	u64 may_be_tunnels = 0, packet = 1;
 
 	__builtin_memset(parsed, 0, sizeof(*parsed));
 	do {
 		struct walk w = {
-			.c = pfq_cursor_of(d), .h = d->layers, .end = SIZE_MAX, .has = PFQ_HAS_LINK,
-			.index = i, .parsed = parsed,
+			.c = pfq_cursor_of(d), .h = d->layers, .end = SIZE_MAX,
+			.packet = packet, .parsed = parsed,
 		};
 
 		if (unlikely(!parse_ethernet(&w, 0))) {
 			w.h->ethertype = 0;
 			w.h->has = 0;
-		} else if (parse_layer(&w)) {
-			may_be_tunnels |= BIT_ULL(i);
+		} else if (parse_layer(&w) == MAY_BE_TUNNEL) {
+			may_be_tunnels |= packet;
 		}
-		d++;
-	} while (++i < count);
+		packet <<= 1;
+	} while (++d < end);
 	parsed->may_be_tunnels = may_be_tunnels;
 }
 
@@ -327,17 +345,17 @@ static bool is_error(const struct pfq_headers *h, u8 type)
 
 bool pfq_parse_quoted(struct pfq_desc *d, const struct pfq_headers *h, struct pfq_headers *quoted)
 {
-	struct pfq_parsed unused = { .fragments = U64_MAX };	/* so that @d keeps its datagrams */
+	struct pfq_parsed unused = { .fragments = 1 };	/* so that @d keeps its datagrams */
 	int icmp = pfq_icmp_of(d, h);
-	struct walk w = { .c = pfq_cursor_of(d), .h = quoted, .parsed = &unused };
+	struct walk w = { .c = pfq_cursor_of(d), .h = quoted, .packet = 1, .parsed = &unused };
 
 	if (icmp < 0 || !is_error(h, icmp >> 8))
 		return false;
 	w.offset = h->transport + 8;
 	w.end = h->end;
 	w.type = cpu_to_be16(h->ethertype);
-	parse_layer(&w);
-	return quoted->has & PFQ_HAS_ADDRS && w.offset <= h->end;
+	start_layer(quoted, h->link);
+	return parse_layer(&w) != NOT_IP && w.offset <= h->end;
 }
 
 /* As RFC 7348 has it, with no bit of the reserved fields set. */
@@ -353,6 +371,11 @@ static __always_inline bool gtp_fills_udp(struct pfq_cursor *c, size_t udp)
 	return pfq_pull(c, udp, PFQ_UDP_HEADER + PFQ_GTP_HEADER) &&
 	       (u16)(pfq_load16(pfq_at(c, udp + 4)) - pfq_load16(pfq_at(c, udp + 10))) ==
 	       PFQ_UDP_HEADER + PFQ_GTP_HEADER;
+}
+
+static __always_inline bool has_hint(const struct walk *w, enum pfq_side side)
+{
+	return w->ports->hints[((const u8 *)&w->h->ports[side])[1]];
 }
 
 /*
@@ -373,8 +396,7 @@ static __always_inline struct pfq_payload tunnel_payload(struct walk *w)
 			return PFQ_PAYLOAD(offset + 8, PFQ_ETH_BRIDGED);
 		if (PFQ_IS(port, PFQ_GTP_USER_PORT) && likely(gtp_fills_udp(&w->c, h->transport)))
 			return pfq_in_gtp(&w->c, offset);
-		if (!w->ports->hints[be16_to_cpu(port) % 256] &&
-		    !w->ports->hints[pfq_port_of(h, PFQ_SRC) % 256])
+		if (!has_hint(w, PFQ_DST) && !has_hint(w, PFQ_SRC))
 			return PFQ_NOTHING;
 		if (PFQ_IS(port, PORT_VXLAN_LINUX) && is_plain_vxlan(&w->c, offset))
 			return PFQ_PAYLOAD(offset + 8, PFQ_ETH_BRIDGED);
@@ -395,23 +417,22 @@ static __always_inline struct pfq_payload tunnel_payload(struct walk *w)
  * Moves the walk to the start of the next layer, if the present one is a tunnel. A packet with no
  * Ethernet header of its own shares that of the packet round it.
  */
-static bool enter_tunnel(struct walk *w)
+static __always_inline bool enter_tunnel(struct walk *w)
 {
 	struct pfq_payload payload = tunnel_payload(w);
-	struct pfq_headers *outer = w->h;
+	const struct pfq_headers *outer = w->h;
 
-	if (!payload.type || unlikely(payload.offset >= w->end))
+	if (!payload.type)
+		return false;
+	w->end = outer->end;
+	if (unlikely(payload.offset >= w->end))
 		return false;
 	w->h++;
-	w->has = PFQ_HAS_LINK;
-	if (!PFQ_IS(payload.type, PFQ_ETH_BRIDGED)) {
-		w->h->link = outer->link;
-		w->offset = payload.offset;
-		w->type = payload.type;
-	} else if (!parse_ethernet(w, payload.offset)) {
-		w->h = outer;
-		return false;
-	}
+	if (PFQ_IS(payload.type, PFQ_ETH_BRIDGED))
+		return parse_ethernet(w, payload.offset);
+	start_layer(w->h, outer->link);
+	w->offset = payload.offset;
+	w->type = payload.type;
 	return true;
 }
 
@@ -422,40 +443,44 @@ static noinline __cold bool is_frame(struct pfq_desc *d, const struct pfq_header
 	       (h[-1].proto != PFQ_IP_UDP || pfq_grade_ethernet(d, h->link));
 }
 
-/* Returns the innermost layer, or NULL if that is the outer one. */
-static const struct pfq_headers *parse_inside(struct walk *w)
+/* Parses what the packets' layers at @depth carry. Returns those where that may be a tunnel too. */
+static u64 parse_inside(struct pfq_desc *descs, struct pfq_parsed *parsed,
+			const struct pfq_tunnel_ports *ports, size_t depth, u64 packets)
 {
-	struct pfq_desc *d = w->c.desc;
+	u64 entered = 0, deeper = 0;
+	size_t i;
 
-	while (likely(enter_tunnel(w))) {
-		if (unlikely(parse_layer(w))) {
-			if (w->h == &d->layers[PFQ_MAX_TUNNELS])
-				return w->h;
+	pfq_for_each_packet(i, packets) {
+		struct pfq_desc *d = &descs[i];
+		struct walk w = {
+			.c = pfq_cursor_of(d), .h = &d->layers[depth], .parsed = parsed,
+			.ports = ports,
+		};
+		enum kind kind;
+
+		/* Or the compiler would work out the address of each field from @depth. */
+		OPTIMIZER_HIDE_VAR(w.h);
+		if (!enter_tunnel(&w))
 			continue;
-		}
-		if (likely(w->h->has & PFQ_HAS_ADDRS) || is_frame(d, w->h))
-			return w->h;
-		w->h--;
-		break;
+		w.packet = BIT_ULL(i);
+		kind = parse_layer(&w);
+		if (unlikely(kind == MAY_BE_TUNNEL))
+			deeper |= w.packet;
+		else if (unlikely(kind == NOT_IP) && !is_frame(d, w.h))
+			continue;
+		d->innermost = w.h;
+		entered |= w.packet;
 	}
-	return w->h == d->layers ? NULL : w->h;
+	parsed->tunnels |= entered;
+	return deeper;
 }
 
 void pfq_parse_tunnels(struct pfq_desc *descs, struct pfq_parsed *parsed,
 		       const struct pfq_tunnel_ports *ports)
 {
-	size_t i;
+	u64 packets = parsed->may_be_tunnels;
+	size_t depth;
 
-	parsed->tunnels = parsed->may_be_tunnels;
-	pfq_for_each_packet(i, parsed->may_be_tunnels) {
-		struct pfq_desc *d = &descs[i];
-		struct walk w = {
-			.c = pfq_cursor_of(d), .h = d->layers, .end = d->layers->end,
-			.index = i, .parsed = parsed, .ports = ports,
-		};
-
-		d->innermost = parse_inside(&w);
-		if (!d->innermost)
-			parsed->tunnels &= ~BIT_ULL(i);
-	}
+	for (depth = 0; packets && depth < PFQ_MAX_TUNNELS; depth++)
+		packets = parse_inside(descs, parsed, ports, depth, packets);
 }

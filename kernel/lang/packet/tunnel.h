@@ -62,7 +62,10 @@ static inline struct pfq_payload pfq_in_erspan3(struct pfq_cursor *c, size_t off
 
 static inline struct pfq_payload pfq_in_gre(struct pfq_cursor *c, size_t offset)
 {
-	u16 flags, type;
+	/* By the top four flags: a checksum, a key and a sequence number each add a word. */
+	static const u8 header_len[16] = { 4, 8, 8, 12, 0, 0, 0, 0, 8, 12, 12, 16 };
+	u32 flags;
+	u16 type;
 
 	if (!pfq_pull(c, offset, 4))
 		return PFQ_NOTHING;
@@ -73,8 +76,7 @@ static inline struct pfq_payload pfq_in_gre(struct pfq_cursor *c, size_t offset)
 			return PFQ_NOTHING;
 		offset += flags & GRE_ACKNOWLEDGEMENT ? 4 : 0;
 	}
-	offset +=
-		4 * (1 + !!(flags & GRE_CHECKSUM) + !!(flags & GRE_KEY) + !!(flags & GRE_SEQUENCE));
+	offset += header_len[flags >> 12];
 
 	/* ERSPAN I has no header of its own, and is told from II by having no sequence number. */
 	if (type == ETH_ERSPAN_1_OR_2)

@@ -34,6 +34,7 @@ typedef __u64 atomic64_t;
 #define ALIGN(n, to) (((n) + (to)-1) / (to) * (to))
 #define hweight64 __builtin_popcountll
 #define cpu_to_be16 htobe16
+#define cpu_to_be32 htobe32
 #define be16_to_cpu be16toh
 #define be32_to_cpu be32toh
 #define be64_to_cpu be64toh
