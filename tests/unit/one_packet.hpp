@@ -76,7 +76,7 @@ private:
 	{
 		pfq_outcome so_far{};
 
-		pfq_get_outcome(m_.get(), &d_, &so_far);
+		pfq_get_outcome(m_.get(), 0, &so_far);
 		return so_far;
 	}
 
@@ -118,7 +118,7 @@ private:
 		for (; left != 0 && pfq_is_tunnel(m_.get(), &d_); left--)
 			d_.h++;
 		if (left != 0 && (d_.h->has & PFQ_LATER_FRAGMENT) != 0)
-			return !pfq_follow(m_.get(), &insn, &d_, &slot.passed);
+			return !pfq_follow(m_.get(), &insn, 0, &slot.passed);
 		if (left != 0 && (d_.h->has & PFQ_FIRST_FRAGMENT) != 0)
 			pfq_follow_nowhere(m_.get(), &insn, d_.h);
 		return true;
@@ -133,7 +133,7 @@ private:
 
 		while (d_.h > slot.layer)
 			if (((--d_.h)->has & PFQ_FIRST_FRAGMENT) != 0)
-				pfq_follow_lead(m_.get(), slot.enter, &d_, d_.h, &slot.before,
+				pfq_follow_lead(m_.get(), slot.enter, 0, d_.h, &slot.before,
 						passed);
 		return passed;
 	}

@@ -25,8 +25,10 @@ pfq::batch OfflineSocket::read()
 
 void OfflineEngine::start(std::span<const pfq_frame> frames, const u64 *times)
 {
-	for (std::size_t i = 0; i < frames.size(); i++)
-		state_->descs[i].frame = frames[i];
+	pfq_desc *desc = state_->descs.data();
+
+	for (const pfq_frame &frame : frames)
+		(desc++)->frame = frame;
 	state_->batch.descs = state_->descs.data();
 	state_->batch.count = frames.size();
 	state_->batch.times = times;

@@ -93,7 +93,7 @@ OfflineGroup::run(OfflineEngine &engine, std::span<const pfq_frame> frames, cons
 
 		outcomes[i] = { { desc.verdict }, (passed >> i & 1) != 0 };
 		if (program_)
-			pfq_get_outcome(&machine, &desc, &outcomes[i]);
+			pfq_get_outcome(&machine, i, &outcomes[i]);
 	}
 	for (unsigned index = 0; index < sockets_.size(); index++) {
 		std::size_t i = 0;

@@ -136,24 +136,29 @@ static noinline u64 enter_fragments(struct pfq_machine *m, const struct pfq_insn
 	u64 followed = 0;
 
 	slot->dropped &= ~packets;
+	pfq_for_each_packet(i, packets & m->parsed.first_fragments) {
+		struct pfq_saved *saved = &m->saved[base + i];
+
+		pfq_get_outcome(m, i, &saved->outcome);
+		saved->enter = insn;
+	}
 	pfq_for_each_packet(i, packets) {
-		struct pfq_desc *d = &m->descs[i];
+		const struct pfq_headers *h = m->descs[i].h;
 		bool passed;
 		u32 depth = 0;
 
-		if (slot->descended & BIT_ULL(i))
-			depth = d->h - m->entered_from[base + i];
-		if (m->parsed.first_fragments & BIT_ULL(i)) {
-			pfq_get_outcome(m, d, &m->saved[base + i].outcome);
-			m->saved[base + i].enter = insn;
-		}
-		if (depth == insn->arg[1] || !(d->h->has & PFQ_FRAGMENT))
+		if (!(h->has & PFQ_FRAGMENT))
 			continue;
-		if (d->h->has & PFQ_FIRST_FRAGMENT) {
-			pfq_follow_nowhere(m, insn, d->h);
-		} else if (pfq_follow(m, insn, d, &passed)) {
+		if (slot->descended & BIT_ULL(i))
+			depth = h - m->entered_from[base + i];
+		if (depth == insn->arg[1])
+			continue;
+		if (h->has & PFQ_FIRST_FRAGMENT) {
+			pfq_follow_nowhere(m, insn, h);
+		} else if (pfq_follow(m, insn, i, &passed)) {
 			followed |= BIT_ULL(i);
-			slot->dropped |= passed ? 0 : BIT_ULL(i);
+			if (!passed)
+				slot->dropped |= BIT_ULL(i);
 		}
 	}
 	return followed;
@@ -187,12 +192,11 @@ static noinline void leave_fragments(struct pfq_machine *m, size_t base, u64 pac
 
 	pfq_for_each_packet(i, packets) {
 		const struct pfq_saved *saved = &m->saved[base + i];
-		const struct pfq_desc *d = &m->descs[i];
-		const struct pfq_headers *h = d->h;
+		const struct pfq_headers *h = m->descs[i].h;
 
 		while (h > m->entered_from[base + i])
 			if ((--h)->has & PFQ_FIRST_FRAGMENT)
-				pfq_follow_lead(m, saved->enter, d, h, &saved->outcome,
+				pfq_follow_lead(m, saved->enter, i, h, &saved->outcome,
 						passed & BIT_ULL(i));
 	}
 }

@@ -34,7 +34,8 @@ enum {
 	ROUTE_SHIFT = 56,
 };
 
-static u64 datagram(const struct pfq_machine *m, const struct pfq_headers *h, u32 user)
+static __always_inline u64 datagram(const struct pfq_machine *m, const struct pfq_headers *h,
+				    u32 user)
 {
 	const struct pfq_key *key = &m->shared->key;
 
@@ -43,12 +44,14 @@ static u64 datagram(const struct pfq_machine *m, const struct pfq_headers *h, u3
 					   (u64)user << 32 | h->fragment_id);
 }
 
-void pfq_remember(const struct pfq_machine *m, const struct pfq_headers *h, u32 user, u64 value)
+noinline void pfq_remember(const struct pfq_machine *m, const struct pfq_headers *h, u32 user,
+			   u64 value)
 {
 	pfq_fragments_remember(&m->shared->fragments, datagram(m, h, user), value, m->now);
 }
 
-bool pfq_recall(const struct pfq_machine *m, const struct pfq_headers *h, u32 user, u64 *value)
+noinline bool pfq_recall(const struct pfq_machine *m, const struct pfq_headers *h, u32 user,
+			 u64 *value)
 {
 	return pfq_fragments_recall(&m->shared->fragments, datagram(m, h, user), value, m->now,
 				    h->ethertype == PFQ_ETH_IP4 ? IP4_LIFETIME : IP6_LIFETIME);
@@ -144,23 +147,26 @@ static noinline void keep_together(const struct pfq_machine *m, struct pfq_desc 
 static bool may_have_strays(const struct pfq_machine *m, const struct pfq_headers *h,
 			    const struct pfq_headers *last)
 {
-	for (; h <= last; h++)
-		if (h->has & PFQ_FRAGMENT && m->now < READ_ONCE(*hint_of(m, h)))
+	do {
+		if (h->has & PFQ_FRAGMENT && unlikely(m->now < READ_ONCE(*hint_of(m, h))))
 			return true;
+	} while (h++ < last);
 	return false;
 }
 
 void pfq_keep_together(const struct pfq_machine *m, u64 packets)
 {
 	u64 tunnels = m->program->enters ? m->parsed.tunnels : 0;
+	bool always = m->program->steers_twice;
+	struct pfq_desc *descs = m->descs;
 	size_t i;
 
 	pfq_for_each_packet(i, packets) {
-		struct pfq_desc *d = &m->descs[i];
+		struct pfq_desc *d = &descs[i];
 		const struct pfq_headers *last = tunnels & BIT_ULL(i) ? d->innermost : d->layers;
 
-		if (d->verdict.route == PFQ_ROUTE_HASH &&
-		    (m->program->steers_twice || may_have_strays(m, d->layers, last)))
+		if ((always || may_have_strays(m, d->layers, last)) &&
+		    d->verdict.route == PFQ_ROUTE_HASH)
 			keep_together(m, d, last);
 	}
 }
@@ -170,45 +176,47 @@ static u32 user_of(const struct pfq_machine *m, const struct pfq_insn *insn, boo
 	return PFQ_FOR_OUTCOMES + (2 * (insn - m->program->insns) + of_copy) * PARTS;
 }
 
-static u32 flags_of(const u64 parts[PARTS])
+static u32 flags_of(u64 route)
 {
-	return (u16)(parts[ROUTE] >> FLAGS_SHIFT);
+	return (u16)(route >> FLAGS_SHIFT);
 }
 
-static bool is_needed(const u64 parts[PARTS], enum part part)
+/* The parts that the ROUTE calls for. */
+static bool recall_rest(const struct pfq_machine *m, const struct pfq_headers *h, u32 user,
+			u64 parts[PARTS])
 {
-	return part == ROUTE || flags_of(parts) & (part == EFFECTS ? NEEDS_EFFECTS : NEEDS_NUMBERS);
-}
-
-/* An outcome that is there but not KNOWN is that of a first fragment which led nowhere. */
-static bool recall_outcome(const struct pfq_machine *m, const struct pfq_headers *h, u32 user,
-			   u64 parts[PARTS])
-{
+	u32 flags = flags_of(parts[ROUTE]);
 	unsigned int part;
 
-	for (part = ROUTE; part < PARTS; part++) {
-		parts[part] = 0;
-		if (is_needed(parts, part) && !pfq_recall(m, h, user + part, &parts[part]))
+	for (part = LABELS; part < PARTS; part++)
+		if (flags & (part == EFFECTS ? NEEDS_EFFECTS : NEEDS_NUMBERS) &&
+		    !pfq_recall(m, h, user + part, &parts[part]))
 			return false;
-	}
 	return true;
 }
 
 static u32 changes(const struct pfq_outcome *before, const struct pfq_outcome *after)
 {
 	const struct pfq_verdict *a = &before->verdict, *b = &after->verdict;
-	bool routed = a->route != b->route || a->labels.hash != b->labels.hash ||
-		      a->other != b->other;
+	u32 flags = 0;
 
-	return (routed ? SETS_ROUTE : 0) | (routed && b->other ? HAS_OTHER : 0) |
-	       (a->labels.class_id != b->labels.class_id ? SETS_CLASS : 0) |
-	       (before->to_host < after->to_host ? GIVES_TO_HOST : 0) |
-	       (before->to_host > after->to_host ? WITHHOLDS : 0) |
-	       (before->destinations != after->destinations ? FORWARDS : 0) |
-	       (before->dedup != after->dedup ? DEDUPED : 0) |
-	       (a->labels.mark != b->labels.mark ? SETS_MARK : 0) |
-	       (a->labels.state != b->labels.state ? SETS_STATE : 0) |
-	       (a->snap != b->snap ? SETS_SNAP : 0);
+	if (a->route != b->route || a->labels.hash != b->labels.hash || a->other != b->other)
+		flags |= SETS_ROUTE | (unlikely(b->other) ? HAS_OTHER : 0);
+	if (unlikely(a->labels.class_id != b->labels.class_id))
+		flags |= SETS_CLASS;
+	if (unlikely(a->labels.mark != b->labels.mark))
+		flags |= SETS_MARK;
+	if (unlikely(a->labels.state != b->labels.state))
+		flags |= SETS_STATE;
+	if (unlikely(a->snap != b->snap))
+		flags |= SETS_SNAP;
+	if (unlikely(before->to_host != after->to_host))
+		flags |= after->to_host ? GIVES_TO_HOST : WITHHOLDS;
+	if (unlikely(before->destinations != after->destinations))
+		flags |= FORWARDS;
+	if (unlikely(before->dedup != after->dedup))
+		flags |= DEDUPED;
+	return flags;
 }
 
 /* An outcome from before the window of `dedup` is that of another datagram with the same id. */
@@ -229,32 +237,33 @@ static void forget(const struct pfq_machine *m, const struct pfq_headers *first,
 		pfq_remember(m, first, user + ROUTE, 0);
 }
 
-void pfq_follow_lead(const struct pfq_machine *m, const struct pfq_insn *insn,
-		     const struct pfq_desc *d, const struct pfq_headers *first,
-		     const struct pfq_outcome *before, bool passed)
+void pfq_follow_lead(const struct pfq_machine *m, const struct pfq_insn *insn, size_t i,
+		     const struct pfq_headers *first, const struct pfq_outcome *before, bool passed)
 {
-	const struct pfq_verdict *v = &d->verdict;
+	const struct pfq_verdict *v = &m->descs[i].verdict;
 	u32 user = user_of(m, insn, false);
 	struct pfq_outcome after;
-	u64 flags, parts[PARTS];
-	unsigned int part;
+	u64 flags;
 
-	pfq_get_outcome(m, d, &after);
+	pfq_get_outcome(m, i, &after);
 	flags = KNOWN | (passed ? PASSED : 0) | changes(before, &after);
-	if (flags & DEDUPED && after.is_copy && has_original(m, first, user, after.dedup))
-		user = user_of(m, insn, true);
-	else if (flags & DEDUPED)
-		forget(m, first, user_of(m, insn, true));
-
-	parts[ROUTE] = v->labels.hash | flags << FLAGS_SHIFT |
-		       (u64)v->labels.class_id << CLASS_SHIFT | (u64)v->route << ROUTE_SHIFT;
-	parts[LABELS] = (u64)v->labels.mark << 32 | v->labels.state;
-	parts[NUMBERS] = (u64)v->other << 32 | v->snap;
-	parts[EFFECTS] = (u64)after.dedup << 32 | (after.destinations & ~before->destinations);
-	/* The ROUTE entry comes last, since it is what makes another CPU look for the others. */
-	for (part = PARTS; part--;)
-		if (is_needed(parts, part))
-			pfq_remember(m, first, user + part, parts[part]);
+	if (unlikely(flags & DEDUPED)) {
+		if (after.is_copy && has_original(m, first, user, after.dedup))
+			user = user_of(m, insn, true);
+		else
+			forget(m, first, user_of(m, insn, true));
+	}
+	if (unlikely(flags & NEEDS_EFFECTS))
+		pfq_remember(m, first, user + EFFECTS,
+			     (u64)after.dedup << 32 | (after.destinations & ~before->destinations));
+	if (unlikely(flags & NEEDS_NUMBERS)) {
+		pfq_remember(m, first, user + NUMBERS, (u64)v->other << 32 | v->snap);
+		pfq_remember(m, first, user + LABELS, (u64)v->labels.mark << 32 | v->labels.state);
+	}
+	/* This comes last, since it is what makes another CPU look for the others. */
+	pfq_remember(m, first, user + ROUTE,
+		     v->labels.hash | flags << FLAGS_SHIFT |
+		     (u64)v->labels.class_id << CLASS_SHIFT | (u64)v->route << ROUTE_SHIFT);
 }
 
 void pfq_follow_nowhere(const struct pfq_machine *m, const struct pfq_insn *insn,
@@ -266,7 +275,7 @@ void pfq_follow_nowhere(const struct pfq_machine *m, const struct pfq_insn *insn
 static void apply(struct pfq_machine *m, size_t i, const u64 parts[PARTS])
 {
 	struct pfq_verdict *v = &m->descs[i].verdict;
-	u32 flags = flags_of(parts);
+	u32 flags = flags_of(parts[ROUTE]);
 	unsigned int n;
 
 	if (flags & SETS_ROUTE) {
@@ -295,7 +304,7 @@ static bool is_copy(struct pfq_machine *m, size_t i, const u64 parts[PARTS])
 {
 	u64 map = (parts[EFFECTS] >> 32) - 1, packet = BIT_ULL(i);
 
-	if (!(flags_of(parts) & DEDUPED) || map >= m->program->nr_maps)
+	if (!(flags_of(parts[ROUTE]) & DEDUPED) || map >= m->program->nr_maps)
 		return false;
 	if (!(m->later[map].judged & packet))
 		m->later[map].copies |= packet ^ pfq_dedup(m, m->program->maps[map], packet);
@@ -303,24 +312,47 @@ static bool is_copy(struct pfq_machine *m, size_t i, const u64 parts[PARTS])
 	return m->later[map].copies & packet;
 }
 
-bool pfq_follow(struct pfq_machine *m, const struct pfq_insn *insn, struct pfq_desc *d,
-		bool *passed)
+static bool miss(struct pfq_machine *m, size_t i)
 {
-	u64 of_first[PARTS], of_copy[PARTS];
-	const u64 *parts = of_first;
-	size_t i = d - m->descs;
+	pfq_announce_stray(m, m->descs[i].h);
+	m->unfollowed |= BIT_ULL(i);
+	return false;
+}
 
-	if (!recall_outcome(m, d->h, user_of(m, insn, false), of_first)) {
-		pfq_announce_stray(m, d->h);
-		m->unfollowed |= BIT_ULL(i);
-		return false;
-	}
-	if (!(flags_of(of_first) & KNOWN))
-		return false;
-	if (is_copy(m, i, of_first) && recall_outcome(m, d->h, user_of(m, insn, true), of_copy) &&
-	    flags_of(of_copy) & KNOWN)
+/* Takes the rest of the outcome whose ROUTE is @route. Returns its flags, or 0 if it is gone. */
+static noinline u32 follow_rest(struct pfq_machine *m, const struct pfq_insn *insn, size_t i,
+				u64 route)
+{
+	u64 of_first[PARTS] = { route }, of_copy[PARTS] = { 0 };
+	const struct pfq_headers *h = m->descs[i].h;
+	const u64 *parts = of_first;
+	u32 user = user_of(m, insn, true);
+
+	if (!recall_rest(m, h, user_of(m, insn, false), of_first))
+		return miss(m, i);
+	if (is_copy(m, i, of_first) && pfq_recall(m, h, user + ROUTE, &of_copy[ROUTE]) &&
+	    flags_of(of_copy[ROUTE]) & KNOWN && recall_rest(m, h, user, of_copy))
 		parts = of_copy;
 	apply(m, i, parts);
-	*passed = flags_of(parts) & PASSED;
+	return flags_of(parts[ROUTE]);
+}
+
+/* An outcome that is there but not KNOWN is that of a first fragment which led nowhere. */
+bool pfq_follow(struct pfq_machine *m, const struct pfq_insn *insn, size_t i, bool *passed)
+{
+	struct pfq_desc *d = &m->descs[i];
+	u64 route;
+	u32 flags;
+
+	if (!pfq_recall(m, d->h, user_of(m, insn, false) + ROUTE, &route))
+		return miss(m, i);
+	flags = flags_of(route);
+	if (unlikely(flags & ~(KNOWN | PASSED | SETS_ROUTE)))
+		flags = follow_rest(m, insn, i, route);
+	else if (flags & SETS_ROUTE)
+		pfq_set_route(d, route >> ROUTE_SHIFT, route, 0);
+	if (!(flags & KNOWN))
+		return false;
+	*passed = flags & PASSED;
 	return true;
 }

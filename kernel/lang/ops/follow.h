@@ -36,32 +36,34 @@ void pfq_inherit_ports(struct pfq_machine *m, u64 packets);
  */
 void pfq_keep_together(const struct pfq_machine *m, u64 packets);
 
-static inline void pfq_get_outcome(const struct pfq_machine *m, const struct pfq_desc *d,
+static inline void pfq_get_outcome(const struct pfq_machine *m, size_t i,
 				   struct pfq_outcome *outcome)
 {
-	size_t i = d - m->descs;
 	unsigned int n;
 
-	outcome->verdict = d->verdict;
+	outcome->verdict = m->descs[i].verdict;
 	outcome->to_host = m->to_host >> i & 1;
-	outcome->dedup = m->deduped >> i & 1 ? m->dedups[i] + 1 : 0;
-	outcome->is_copy = (m->deduped & m->copies) >> i & 1;
+	outcome->dedup = 0;
+	outcome->is_copy = false;
 	outcome->destinations = 0;
+	if (unlikely(m->deduped >> i & 1)) {
+		outcome->dedup = m->dedups[i] + 1;
+		outcome->is_copy = m->copies >> i & 1;
+	}
 	for (n = 0; n < m->program->forwards; n++)
 		outcome->destinations |= (m->forwards[n] >> i & 1) << n;
 }
 
-/* Remembers, for that instruction, how the packet's outcome differs from @before. */
-void pfq_follow_lead(const struct pfq_machine *m, const struct pfq_insn *insn,
-		     const struct pfq_desc *d, const struct pfq_headers *first,
-		     const struct pfq_outcome *before, bool passed);
+/* Remembers, for that instruction, how packet @i's outcome differs from @before. */
+void pfq_follow_lead(const struct pfq_machine *m, const struct pfq_insn *insn, size_t i,
+		     const struct pfq_headers *first, const struct pfq_outcome *before,
+		     bool passed);
 
 /* For a first fragment that is no tunnel, so that the rest have no outcome to follow. */
 void pfq_follow_nowhere(const struct pfq_machine *m, const struct pfq_insn *insn,
 			const struct pfq_headers *first);
 
 /* If the first fragment is remembered, changes the outcome and sets @passed. */
-bool pfq_follow(struct pfq_machine *m, const struct pfq_insn *insn, struct pfq_desc *d,
-		bool *passed);
+bool pfq_follow(struct pfq_machine *m, const struct pfq_insn *insn, size_t i, bool *passed);
 
 #endif

@@ -58,7 +58,7 @@ static u64 fall_back(struct pfq_machine *m, struct pfq_desc *d, const struct pfq
 static u64 hash_portless(struct pfq_machine *m, struct pfq_desc *d, const struct pfq_key *key,
 			 const struct pfq_headers *h)
 {
-	struct pfq_headers quoted = { .has = 0 };
+	struct pfq_headers quoted;
 
 	if (!pfq_parse_quoted(d, h, &quoted))
 		return fall_back(m, d, key, h);
@@ -139,19 +139,23 @@ PFQ_DEFINE_BATCH(steer_flow)
 {
 	const struct pfq_key key = *KEY;
 	struct pfq_desc *descs = m->descs;
-	u64 others = packets & m->parsed.first_fragments;
+	u64 others = 0;
 	size_t i;
 
-	pfq_for_each_packet(i, packets ^ others) {
+	pfq_for_each_packet(i, packets) {
 		const struct pfq_headers *h = descs[i].h;
 
-		if (likely(h->has & PFQ_HAS_PORTS))
+		if (likely(h->has & PFQ_WHOLE_WITH_PORTS))
 			steer(&descs[i], pfq_hash_flow(&key, h, U16_MAX));
 		else
 			others |= BIT_ULL(i);
 	}
-	pfq_for_each_packet(i, others)
-		steer(&descs[i], hash_following(m, &descs[i], KEY, PFQ_key_5tuple));
+	pfq_for_each_packet(i, others) {
+		struct pfq_desc *d = &descs[i];
+
+		steer(d, d->h->has & PFQ_FRAGMENT ? hash_following(m, d, KEY, PFQ_key_5tuple) :
+						    hash_portless(m, d, KEY, d->h));
+	}
 	return packets;
 }
 
@@ -377,16 +381,17 @@ static bool steer_by_payload(struct pfq_machine *m, const struct pfq_insn *insn,
 /* The functions that look into UDP's payload. Large SIP and GTP packets are often fragmented. */
 static bool steer_datagram(struct pfq_machine *m, const struct pfq_insn *insn, struct pfq_desc *d)
 {
+	size_t i = d - m->descs;
 	struct pfq_outcome before;
 	bool passed = false;
 
 	if (likely(!(d->h->has & PFQ_FRAGMENT)))
 		return steer_by_payload(m, insn, d);
 	if (d->h->has & PFQ_FIRST_FRAGMENT) {
-		pfq_get_outcome(m, d, &before);
+		pfq_get_outcome(m, i, &before);
 		passed = steer_by_payload(m, insn, d);
-		pfq_follow_lead(m, insn, d, d->h, &before, passed);
-	} else if (!pfq_follow(m, insn, d, &passed)) {
+		pfq_follow_lead(m, insn, i, d->h, &before, passed);
+	} else if (!pfq_follow(m, insn, i, &passed)) {
 		pfq_count(&m->local->stray_fragments, 1);
 	}
 	return passed;
