@@ -51,30 +51,32 @@ static __always_inline u64 cut_off(struct pfq_machine *m, const struct pfq_insn 
 	u64 limit = pfq_wide(&insn->arg[1]), keyed = packets, now = m->now;
 	u64 renewed = now + map->lifetime;
 	struct pfq_map_request *r = m->requests;
-	struct pfq_desc *descs = m->descs;
-	size_t i;
+	const struct pfq_map_request *end = pfq_make_requests(m, map, &keyed);
 
-	pfq_map_guess_all(r, pfq_make_requests(m, map, &keyed));
-	pfq_for_each_packet(i, keyed) {
-		struct pfq_desc *d = &descs[i];
+	pfq_map_guess_all(r, end);
+	for (; r < end; r++) {
+		struct pfq_desc *d = container_of(r->value, struct pfq_desc, value);
+		u64 amount = !in_bytes, *deadline;
 		bool is_exempt = false;
-		u64 amount = !in_bytes;
+		struct pfq_cell *cell;
 		const u8 *tcp;
 
 		if (in_bytes)
 			pfq_payload_len(d, d->h, &amount);
 		pfq_map_hold(map, r, true, now);
+		cell = r->cell;
+		deadline = r->deadline;
 		if (pfq_peek_tcp(d, d->h, &tcp) &&
 		    unlikely(tcp[PFQ_TCP_FLAGS] & (PFQ_TCP_SYN | PFQ_TCP_FIN | PFQ_TCP_RST))) {
 			is_exempt = in_bytes;
 			if (tcp[PFQ_TCP_FLAGS] & (PFQ_TCP_SYN | PFQ_TCP_FIN))
 				note_syn_or_fin(r, tcp);
 		}
-		if (r->cell->value >= limit && !is_exempt)
-			packets ^= BIT_ULL(i);
-		r->cell->value += amount;
-		pfq_map_renew(r->deadline, renewed);
-		pfq_map_release(r++);
+		if (cell->value >= limit && !is_exempt)
+			packets ^= BIT_ULL(d - m->descs);
+		cell->value += amount;
+		pfq_map_renew(deadline, renewed);
+		pfq_map_release(r);
 	}
 	return packets;
 }

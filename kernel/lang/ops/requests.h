@@ -12,7 +12,7 @@ bool pfq_parse_key(struct pfq_machine *m, struct pfq_desc *d, u32 keys,
 /* With ports and no fragment, the 5-tuple is all that a key without link fields needs. */
 static __always_inline u32 pfq_tuple_test(u32 keys)
 {
-	u32 tested = keys & PFQ_LINK_KEYS ? 0 : PFQ_HAS_PORTS | PFQ_FRAGMENT;
+	u32 tested = keys & PFQ_LINK_KEYS ? 0 : PFQ_WHOLE_WITH_PORTS;
 
 	/* Or the compiler would look at the keys again for each packet. */
 	OPTIMIZER_HIDE_VAR(tested);
@@ -24,10 +24,9 @@ static __always_inline bool pfq_make_key(struct pfq_machine *m, struct pfq_desc 
 					 const struct pfq_flow *mask, u32 tested,
 					 struct pfq_flow *flow)
 {
-	if (unlikely((d->h->has & tested) != PFQ_HAS_PORTS))
+	if (unlikely(!(d->h->has & tested)))
 		return pfq_parse_key(m, d, keys, mask, flow);
-	pfq_flow_parse_tuple(flow, d->h);
-	pfq_flow_reduce(flow, mask, keys & PFQ_KEY_SYMMETRIC);
+	pfq_flow_of_tuple(flow, d->h, mask, keys & PFQ_KEY_SYMMETRIC);
 	return true;
 }
 

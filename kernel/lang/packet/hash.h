@@ -29,19 +29,29 @@ static inline void pfq_key_expand(struct pfq_key *key, u64 seed)
 		key->word[i] = pfq_scramble(seed + (i + 1) * 0x9e3779b97f4a7c15ULL);
 }
 
+struct pfq_product {
+	u64 low, high;
+};
+
+static inline struct pfq_product pfq_multiply(u64 a, u64 b)
+{
+	struct pfq_product p;
+
+#ifdef __x86_64__
+	/* Short of registers, GCC passes a 128-bit value through the stack. */
+	__asm__("mulq %3" : "=a"(p.low), "=d"(p.high) : "%0"(a), "rm"(b) : "cc");
+#else
+	p.low = a * b;
+	p.high = (__uint128_t)a * b >> 64;
+#endif
+	return p;
+}
+
 static inline u64 pfq_fold(u64 a, u64 b)
 {
-#ifdef __x86_64__
-	u64 low, high;
+	struct pfq_product p = pfq_multiply(a, b);
 
-	/* Short of registers, GCC passes a 128-bit value through the stack. */
-	__asm__("mulq %3" : "=a"(low), "=d"(high) : "%0"(a), "rm"(b) : "cc");
-	return low ^ high;
-#else
-	__uint128_t product = (__uint128_t)a * b;
-
-	return (u64)product ^ (u64)(product >> 64);
-#endif
+	return p.low ^ p.high;
 }
 
 static inline u64 pfq_hash(const struct pfq_key *key, u64 a, u64 b, u64 c)

@@ -7,12 +7,15 @@ static void set_link(struct pfq_flow *flow, struct pfq_macs macs, u16 ethertype,
 	flow->more[PFQ_FLOW_DST_MAC] = macs.dst << 16 | vid;
 }
 
-static void set_addrs(struct pfq_flow *flow, struct pfq_addr src, struct pfq_addr dst, bool ip6)
+static inline void set_addrs(struct pfq_flow *flow, struct pfq_addr src, struct pfq_addr dst,
+			     bool ip6)
 {
-	if (ip6)
-		pfq_flow_set_ip6(flow, src, dst);
-	else
-		flow->addrs = src.low << 32 | (u32)dst.low;
+	flow->addrs = src.low << 32 | (u32)dst.low;
+	if (!ip6)
+		return;
+	flow->more[PFQ_FLOW_SRC_HIGH] = src.high;
+	flow->more[PFQ_FLOW_DST_HIGH] = dst.high;
+	flow->more[PFQ_FLOW_MIDDLES] = src.low >> 32 << 32 | dst.low >> 32;
 }
 
 static u64 upper_of(u8 version, u8 proto, u16 icmp, u16 sport, u16 dport)
@@ -36,8 +39,8 @@ void pfq_flow_mask(struct pfq_flow *mask, u32 keys)
 #undef IF
 }
 
-static bool parse_portless(struct pfq_flow *flow, struct pfq_desc *d, const struct pfq_headers *h,
-			   u32 keys)
+static bool parse_ip(struct pfq_flow *flow, struct pfq_desc *d, const struct pfq_headers *h,
+		     u32 keys)
 {
 	bool ip6 = h->ethertype == PFQ_ETH_IP6;
 	int icmp;
@@ -46,6 +49,10 @@ static bool parse_portless(struct pfq_flow *flow, struct pfq_desc *d, const stru
 		return !(keys & (PFQ_ADDR_KEYS | PFQ_UPPER_KEYS));
 	set_addrs(flow, pfq_addr_of(h, PFQ_SRC), pfq_addr_of(h, PFQ_DST), ip6);
 	flow->upper = upper_of(ip6 ? 6 : 4, 0, 0, 0, 0);
+	if (h->has & PFQ_HAS_PORTS) {
+		flow->upper |= pfq_flow_upper(h);
+		return true;
+	}
 	if (!(h->has & PFQ_HAS_PROTO))
 		return !(keys & PFQ_UPPER_KEYS);
 	icmp = pfq_icmp_of(d, h);
@@ -58,22 +65,20 @@ static bool parse_portless(struct pfq_flow *flow, struct pfq_desc *d, const stru
 bool pfq_flow_parse(struct pfq_flow *flow, struct pfq_desc *d, const struct pfq_headers *h,
 		    u32 keys)
 {
-	bool has_keys = true;
+	bool has_keys;
 
 	*flow = (struct pfq_flow){ 0 };
-	if (h->has & PFQ_HAS_PORTS)
-		pfq_flow_parse_tuple(flow, h);
-	else
-		has_keys = parse_portless(flow, d, h, keys);
+	has_keys = parse_ip(flow, d, h, keys);
 	if (keys & PFQ_LINK_KEYS)
 		set_link(flow, pfq_macs_of(d, h), h->ethertype, pfq_vid(h));
 	flow->upper |= PFQ_FLOW_WIDE;
 	return has_keys;
 }
 
-void pfq_flow_reduce_wide(struct pfq_flow *flow, const struct pfq_flow *mask, bool symmetric)
+static __always_inline void reduce_wide(struct pfq_flow *flow, const struct pfq_flow *mask,
+					bool symmetric)
 {
-	bool swaps = pfq_flow_reduce_words(flow, mask, symmetric);
+	bool swaps = pfq_flow_reduce_words(flow, flow->addrs, flow->upper, mask, symmetric);
 	u64 src = flow->more[PFQ_FLOW_SRC_HIGH] & mask->more[PFQ_FLOW_SRC_HIGH];
 	u64 dst = flow->more[PFQ_FLOW_DST_HIGH] & mask->more[PFQ_FLOW_DST_HIGH];
 	u64 middles = flow->more[PFQ_FLOW_MIDDLES] & mask->more[PFQ_FLOW_MIDDLES];
@@ -105,6 +110,23 @@ void pfq_flow_reduce_wide(struct pfq_flow *flow, const struct pfq_flow *mask, bo
 	flow->more[PFQ_FLOW_MIDDLES] = middles;
 	flow->more[PFQ_FLOW_SRC_MAC] = src_mac;
 	flow->more[PFQ_FLOW_DST_MAC] = dst_mac;
+}
+
+void pfq_flow_reduce_wide(struct pfq_flow *flow, const struct pfq_flow *mask, bool symmetric)
+{
+	reduce_wide(flow, mask, symmetric);
+}
+
+void pfq_flow_of_ip6_tuple(struct pfq_flow *flow, const struct pfq_headers *h,
+			   const struct pfq_flow *mask, bool symmetric)
+{
+	struct pfq_flow key = {
+		.upper = pfq_flow_upper(h) | upper_of(6, 0, 0, 0, 0) | PFQ_FLOW_WIDE,
+	};
+
+	set_addrs(&key, pfq_ip6_addr_of(h, PFQ_SRC), pfq_ip6_addr_of(h, PFQ_DST), true);
+	reduce_wide(&key, mask, symmetric);
+	*flow = key;
 }
 
 static struct pfq_addr load_addr(const u8 *bytes, bool ip6)

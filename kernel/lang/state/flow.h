@@ -38,14 +38,6 @@ static inline unsigned int pfq_flow_more_words(u32 keys)
 	return keys & PFQ_ADDR_KEYS ? PFQ_FLOW_SRC_MAC : 0;
 }
 
-static inline void pfq_flow_set_ip6(struct pfq_flow *flow, struct pfq_addr src, struct pfq_addr dst)
-{
-	flow->addrs = src.low << 32 | (u32)dst.low;
-	flow->more[PFQ_FLOW_SRC_HIGH] = src.high;
-	flow->more[PFQ_FLOW_DST_HIGH] = dst.high;
-	flow->more[PFQ_FLOW_MIDDLES] = src.low >> 32 << 32 | dst.low >> 32;
-}
-
 /*
  * Fills in at least the fields of @keys, or fails if the packet has not got them. Those that
  * its protocol never has are 0.
@@ -53,20 +45,10 @@ static inline void pfq_flow_set_ip6(struct pfq_flow *flow, struct pfq_addr src, 
 bool pfq_flow_parse(struct pfq_flow *flow, struct pfq_desc *d, const struct pfq_headers *h,
 		    u32 keys);
 
-/* Sets the addresses, the protocol and the ports, for a packet that has ports. */
-static __always_inline void pfq_flow_parse_tuple(struct pfq_flow *flow, const struct pfq_headers *h)
+/* The @upper of a packet that has ports, but for the version. */
+static __always_inline u64 pfq_flow_upper(const struct pfq_headers *h)
 {
-	u64 upper = (u64)h->proto << PFQ_FLOW_PROTO_SHIFT | pfq_load32((const u8 *)h->ports);
-
-	if (likely(h->ethertype == PFQ_ETH_IP4)) {
-		flow->addrs = pfq_load64((const u8 *)h->addrs.ip4);
-		flow->upper = upper | 4ULL << PFQ_FLOW_VERSION_SHIFT;
-		return;
-	}
-	pfq_flow_set_ip6(flow, pfq_addr_of(h, PFQ_SRC), pfq_addr_of(h, PFQ_DST));
-	flow->more[PFQ_FLOW_SRC_MAC] = 0;
-	flow->more[PFQ_FLOW_DST_MAC] = 0;
-	flow->upper = upper | 6ULL << PFQ_FLOW_VERSION_SHIFT | PFQ_FLOW_WIDE;
+	return (u64)h->proto << PFQ_FLOW_PROTO_SHIFT | pfq_load32((const u8 *)h->ports);
 }
 
 static inline u64 pfq_flow_swap_ports(u64 upper)
@@ -74,15 +56,18 @@ static inline u64 pfq_flow_swap_ports(u64 upper)
 	return upper >> 32 << 32 | ror32(upper, 16);
 }
 
-/* For pfq_flow_reduce(): the first two words. Returns whether it has swapped the sides. */
-static __always_inline bool pfq_flow_reduce_words(struct pfq_flow *flow,
+/* For pfq_flow_reduce(): sets the first two words. Returns whether it has swapped the sides. */
+static __always_inline bool pfq_flow_reduce_words(struct pfq_flow *flow, u64 addrs, u64 upper,
 						  const struct pfq_flow *mask, bool symmetric)
 {
-	u64 addrs = flow->addrs & mask->addrs, upper = flow->upper & mask->upper;
-	u64 other = ror64(addrs, 32);
-	bool swaps = symmetric && other <= addrs &&
-		     (likely(other != addrs) || pfq_flow_swap_ports(upper) < upper);
+	u64 other;
+	bool swaps;
 
+	addrs &= mask->addrs;
+	upper &= mask->upper;
+	other = ror64(addrs, 32);
+	swaps = symmetric && other <= addrs &&
+		(likely(other != addrs) || pfq_flow_swap_ports(upper) < upper);
 	flow->addrs = swaps ? other : addrs;
 	flow->upper = swaps ? pfq_flow_swap_ports(upper) : upper;
 	return swaps;
@@ -97,7 +82,22 @@ static __always_inline void pfq_flow_reduce(struct pfq_flow *flow, const struct 
 	if (unlikely(flow->upper & PFQ_FLOW_WIDE))
 		pfq_flow_reduce_wide(flow, mask, symmetric);
 	else
-		pfq_flow_reduce_words(flow, mask, symmetric);
+		pfq_flow_reduce_words(flow, flow->addrs, flow->upper, mask, symmetric);
+}
+
+void pfq_flow_of_ip6_tuple(struct pfq_flow *flow, const struct pfq_headers *h,
+			   const struct pfq_flow *mask, bool symmetric);
+
+/* As pfq_flow_parse() and then pfq_flow_reduce(), if there are ports and no link fields. */
+static __always_inline void pfq_flow_of_tuple(struct pfq_flow *flow, const struct pfq_headers *h,
+					      const struct pfq_flow *mask, bool symmetric)
+{
+	if (likely(h->ethertype == PFQ_ETH_IP4))
+		pfq_flow_reduce_words(flow, pfq_load64((const u8 *)h->addrs.ip4),
+				      pfq_flow_upper(h) | 4ULL << PFQ_FLOW_VERSION_SHIFT, mask,
+				      symmetric);
+	else
+		pfq_flow_of_ip6_tuple(flow, h, mask, symmetric);
 }
 
 /* To and from the application's form. */

@@ -87,8 +87,10 @@ void pfq_map_init(struct pfq_map *map, const struct pfq_map_spec *spec, void *me
 static __always_inline void pfq_map_place(const struct pfq_map *map, struct pfq_map_request *r,
 					  u64 hash)
 {
-	struct pfq_bucket *left = map->left + ((hash >> 32) * map->half >> 32);
-	struct pfq_bucket *right = map->right + ((u32)hash * map->half >> 32);
+	/* The hash is a fraction, whose first two digits in base @half are the buckets. */
+	struct pfq_product digit = pfq_multiply(hash, map->half);
+	struct pfq_bucket *left = map->left + digit.high;
+	struct pfq_bucket *right = map->right + pfq_multiply(digit.low, map->half).high;
 
 	__builtin_prefetch(left);
 	__builtin_prefetch(right);
