@@ -142,16 +142,17 @@ static noinline void cook(struct pfq_frame *frame, struct sk_buff *skb, u8 *head
 void pfq_view_skbs(struct pfq_desc *descs, struct sk_buff *const *skbs, unsigned int count,
 		   bool ethernet, u8 (*heads)[PFQ_REBUILT_HEAD])
 {
+	struct sk_buff *const *end = skbs + count;
 	struct pfq_desc *d = descs;
-	size_t i = 0;
+	size_t i;
 
 	if (unlikely(!ethernet)) {
-		for (; i < count; i++)
+		for (i = 0; i < count; i++)
 			cook(&descs[i].frame, skbs[i], heads[i]);
 		return;
 	}
 	do {
-		struct sk_buff *skb = skbs[i];
+		struct sk_buff *skb = *skbs;
 		const u8 *start = skb_mac_header(skb);
 		u32 len = skb_tail_pointer(skb) - start;
 
@@ -162,7 +163,7 @@ void pfq_view_skbs(struct pfq_desc *descs, struct sk_buff *const *skbs, unsigned
 		WRITE_ONCE(d->frame.caplen, len);
 		WRITE_ONCE(d->frame.len, len);
 		if (unlikely(skb->data_len | pfq_skb_tag_bits(skb)))
-			add_parts(&d->frame, skb, heads[i]);
+			add_parts(&d->frame, skb, *heads++);
 		d++;
-	} while (++i < count);
+	} while (++skbs < end);
 }

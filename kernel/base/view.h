@@ -40,7 +40,7 @@ static inline bool pfq_dev_is_ethernet(const struct net_device *dev)
  * @skbs: one for each
  * @count: how many there are, at least 1
  * @ethernet: whether their device is
- * @heads: room for each frame's first bytes, if its skb does not have them as the wire did
+ * @heads: room for the first bytes of each frame whose skb does not have them as the wire did
  *
  * Context: Any.
  */

@@ -36,8 +36,8 @@
 
 struct staging {
 	const struct xdp_rxq_info *rxq;		/* NULL if closed */
-	size_t count, room;
-	size_t plain_room;			/* @room, or 0 if frames need more than a copy */
+	struct pfq_desc *next, *end;		/* the free ones */
+	struct pfq_desc *plain_end;	/* @end, or @descs if frames need more than a copy */
 	u8 address[ETH_ALEN + 2] __aligned(8);	/* the device's, padded for a 64-bit load */
 	u64 consumers;
 	u64 *kept_from_host;
@@ -48,7 +48,7 @@ struct staging {
 	spinlock_t lock;	/* guards these six, and every change to @rxq */
 	unsigned int batches;		/* since the tasklet last ran */
 	unsigned long first_opened;	/* the first of those */
-	unsigned int delivered;
+	struct pfq_desc *undelivered;
 	struct pfq_rx_batch batch;	/* its time holds until the buffer is closed */
 	struct pfq_xdp_source source;
 	struct tasklet_struct tasklet;
@@ -90,16 +90,16 @@ static noinline void forward(struct pfq_rx_batch *batch, struct sk_buff **skbs)
 	batch->skbs = NULL;
 }
 
-static inline void deliver(struct staging *staging, unsigned int end)
+static inline void deliver(struct staging *staging, struct pfq_desc *end)
 {
 	struct pfq_rx_batch *batch = &staging->batch;
 
 	lockdep_assert_held(&staging->lock);
-	batch->descs = staging->descs + staging->delivered;
-	batch->count = end - staging->delivered;
+	batch->descs = staging->undelivered;
+	batch->count = end - batch->descs;
 	if (staging->timed)
-		batch->times = staging->times + staging->delivered;
-	staging->delivered = end;
+		batch->times = staging->times + (batch->descs - staging->descs);
+	staging->undelivered = end;
 	pfq_receive(batch);
 	if (unlikely(batch->pending))
 		forward(batch, staging->skbs);
@@ -114,11 +114,11 @@ static void shut(struct staging *staging)
 static void close_locked(struct staging *staging)
 {
 	/* Pairs with publish(). */
-	unsigned int count = smp_load_acquire(&staging->count);
+	struct pfq_desc *next = smp_load_acquire(&staging->next);
 
 	shut(staging);
-	if (count != staging->delivered)
-		deliver(staging, count);
+	if (next != staging->undelivered)
+		deliver(staging, next);
 }
 
 static noinline void close_staging(struct staging *staging)
@@ -198,9 +198,9 @@ static bool open_under_rcu(struct staging *staging, struct xdp_rxq_info *rxq)
 	/* The settings change before pfq_xdp_refresh() takes the lock, so this is not stale. */
 	opened = READ_ONCE(capdev->path) == PFQ_INGRESS_XDP;
 	if (opened) {
-		staging->count = 0;
-		staging->room = pfq_batch_len;
-		staging->delivered = 0;
+		staging->undelivered = staging->descs;
+		staging->next = staging->descs;
+		staging->end = staging->descs + pfq_batch_len;
 		staging->opened = jiffies;
 		staging->kept_from_host = &this_cpu_ptr(capdev->cpu)->kept_from_host;
 		pfq_batch_init(&staging->batch, capdev, rxq->queue_index);
@@ -210,7 +210,9 @@ static bool open_under_rcu(struct staging *staging, struct xdp_rxq_info *rxq)
 		staging->consumers = pfq_consumers(capdev, staging->batch.bond);
 		staging->overdue = is_overdue(staging);
 		staging->host_waits = READ_ONCE(capdev->exclusive) || READ_ONCE(capdev->outgoing);
-		staging->plain_room = staging->timed || staging->overdue ? 0 : staging->room;
+		staging->plain_end = staging->end;
+		if (staging->timed || staging->overdue)
+			staging->plain_end = staging->descs;
 		WRITE_ONCE(staging->rxq, rxq);
 		tasklet_schedule(&staging->tasklet);
 	}
@@ -234,8 +236,8 @@ static noinline bool deliver_in_place(struct staging *staging, struct xdp_buff *
 				      size_t head_len)
 {
 	struct pfq_rx_batch *batch = &staging->batch;
-	size_t count = staging->count;
-	struct pfq_frame *frame = &staging->descs[count].frame;
+	struct pfq_frame *frame = &staging->next->frame;
+	const u8 *slot = frame->head;
 	bool withheld;
 
 	rcu_read_lock();
@@ -245,34 +247,41 @@ static noinline bool deliver_in_place(struct staging *staging, struct xdp_buff *
 	frame->head_len = head_len;
 	frame->len = xdp_get_buff_len(xdp);
 	frame->caplen = frame->len;
-	deliver(staging, count + 1);
+	deliver(staging, staging->next + 1);
 	withheld = batch->withheld >> (batch->count - 1);
-	frame->head = staging->slots[count];
-	staging->room -= count + 1;
-	staging->plain_room = min(staging->plain_room, staging->room);
-	staging->count = 0;
-	staging->delivered = 0;
+	frame->head = slot;
+	staging->end -= staging->undelivered - staging->descs;
+	staging->plain_end = min(staging->plain_end, staging->end);
+	staging->undelivered = staging->descs;
+	staging->next = staging->descs;
 	spin_unlock(&staging->lock);
 	rcu_read_unlock();
 	return withheld;
 }
 
-/* Completes the next frame, whose bytes are in its slot. */
-static __always_inline void publish(struct staging *staging, struct pfq_frame *frame, u32 len)
+/* Between batches, the head of a descriptor's frame is its slot. */
+static inline u8 *slot_of(const struct pfq_desc *d)
+{
+	return (u8 *)d->frame.head;
+}
+
+/* Completes the next frame, @d, whose bytes are in its slot. */
+static __always_inline void publish(struct staging *staging, struct pfq_desc *d, u32 len)
 {
 	/* Plain stores would be merged, at twice the cost. */
-	WRITE_ONCE(frame->head_len, len);
-	WRITE_ONCE(frame->caplen, len);
-	WRITE_ONCE(frame->len, len);
+	WRITE_ONCE(d->frame.head_len, len);
+	WRITE_ONCE(d->frame.caplen, len);
+	WRITE_ONCE(d->frame.len, len);
 	/* Pairs with close_locked(). */
-	smp_store_release(&staging->count, staging->count + 1);
+	smp_store_release(&staging->next, d + 1);
 }
 
 /* If the tasklet is late, the buffer's time is too old for the frames of a later poll. */
-static inline bool can_take(const struct staging *staging, const struct xdp_buff *xdp, size_t room)
+static inline bool is_open_for(const struct staging *staging, const struct xdp_buff *xdp)
 {
-	return READ_ONCE(staging->rxq) == xdp->rxq && staging->count < room &&
-	       !time_after(jiffies, staging->opened);
+	unsigned long now = jiffies;
+
+	return READ_ONCE(staging->rxq) == xdp->rxq && staging->opened == now;
 }
 
 /* Of a runt this reads past the end, but not past the buffer, and the stack would drop it. */
@@ -327,14 +336,14 @@ static noinline int receive_with_care(struct xdp_buff *xdp, struct staging *stag
 	u8 *slot;
 
 	/* Another CPU may have moved the device to the tap, which would capture the frame again. */
-	if ((!can_take(staging, xdp, staging->room) ||
+	if ((!is_open_for(staging, xdp) || staging->next >= staging->end ||
 	     READ_ONCE(staging->batch.capdev->path) != PFQ_INGRESS_XDP) &&
 	    !open_staging(staging, xdp->rxq))
 		return XDP_PASS;
 	capdev = staging->batch.capdev;
-	slot = staging->slots[staging->count];
+	slot = slot_of(staging->next);
 	if (staging->timed)
-		staging->times[staging->count] = ktime_get_real_ns();
+		staging->times[staging->next - staging->descs] = ktime_get_real_ns();
 	/* mlx5 for one may leave even the Ethernet header in a fragment. */
 	if (xdp_buff_has_frags(xdp)) {
 		head = slot;
@@ -349,7 +358,7 @@ static noinline int receive_with_care(struct xdp_buff *xdp, struct staging *stag
 	} else {
 		if (head != slot)
 			pfq_copy(slot, head, len);
-		publish(staging, &staging->descs[staging->count].frame, len);
+		publish(staging, staging->next, len);
 	}
 	if (to_host || staging->overdue || sample_is_due(capdev))
 		return pass(capdev, len);
@@ -360,14 +369,13 @@ drop:
 
 static noinline int receive_long(struct xdp_buff *xdp, struct staging *staging)
 {
-	struct pfq_frame *frame = &staging->descs[staging->count].frame;
 	size_t len = xdp->data_end - xdp->data;
 
 	if (unlikely(len > SLOT_SIZE))
 		return receive_with_care(xdp, staging);
 	pfq_count(staging->kept_from_host, 1);
-	pfq_memcpy((u8 *)frame->head, xdp->data, len);
-	publish(staging, frame, len);
+	pfq_memcpy(slot_of(staging->next), xdp->data, len);
+	publish(staging, staging->next, len);
 	return XDP_DROP;
 }
 
@@ -376,19 +384,19 @@ __bpf_kfunc int pfq_xdp_receive(struct xdp_md *ctx)
 {
 	struct staging *staging = this_cpu_read(stagings);
 	struct xdp_buff *xdp = (struct xdp_buff *)ctx;
-	struct pfq_frame *frame;
+	struct pfq_desc *d = staging->next;
+	const u8 *data = xdp->data;
 	size_t len;
 
-	if (unlikely(!can_take(staging, xdp, staging->plain_room) || xdp_buff_has_frags(xdp) ||
-		     is_of_use_to_host(staging, xdp->data, xdp->data_end)))
+	if (unlikely(!is_open_for(staging, xdp) || d >= staging->plain_end ||
+		     xdp_buff_has_frags(xdp) || is_of_use_to_host(staging, data, xdp->data_end)))
 		return receive_with_care(xdp, staging);
-	len = xdp->data_end - xdp->data;
+	len = (u8 *)xdp->data_end - data;
 	if (unlikely(!pfq_is_short(len)))
 		return receive_long(xdp, staging);
+	pfq_copy_short(slot_of(d), data, len);
+	publish(staging, d, len);
 	pfq_count(staging->kept_from_host, 1);
-	frame = &staging->descs[staging->count].frame;
-	pfq_copy_short((u8 *)frame->head, xdp->data, len);
-	publish(staging, frame, len);
 	return XDP_DROP;
 }
 
