@@ -40,7 +40,7 @@ struct staging {
 	struct pfq_desc *plain_end;	/* @end, or @descs if frames need more than a copy */
 	u8 address[ETH_ALEN + 2] __aligned(8);	/* the device's, padded for a 64-bit load */
 	u64 consumers;
-	u64 *kept_from_host;
+	u64 counted;			/* frames that receive_with_care() counts, if it drops them */
 	unsigned long opened;			/* in jiffies */
 	bool timed, overdue;
 	bool host_waits;			/* for the engine, before it gets a frame */
@@ -90,16 +90,24 @@ static noinline void forward(struct pfq_rx_batch *batch, struct sk_buff **skbs)
 	batch->skbs = NULL;
 }
 
+static void count_kept(const struct pfq_capdev *capdev, unsigned int frames)
+{
+	pfq_count(&this_cpu_ptr(capdev->cpu)->kept_from_host, frames);
+}
+
 static inline void deliver(struct staging *staging, struct pfq_desc *end)
 {
+	size_t first = staging->undelivered - staging->descs;
+	u64 counted = READ_ONCE(staging->counted) >> first;
 	struct pfq_rx_batch *batch = &staging->batch;
 
 	lockdep_assert_held(&staging->lock);
 	batch->descs = staging->undelivered;
 	batch->count = end - batch->descs;
 	if (staging->timed)
-		batch->times = staging->times + (batch->descs - staging->descs);
+		batch->times = staging->times + first;
 	staging->undelivered = end;
+	count_kept(batch->capdev, hweight64(pfq_packets_upto(batch->count) & ~counted));
 	pfq_receive(batch);
 	if (unlikely(batch->pending))
 		forward(batch, staging->skbs);
@@ -202,7 +210,7 @@ static bool open_under_rcu(struct staging *staging, struct xdp_rxq_info *rxq)
 		staging->next = staging->descs;
 		staging->end = staging->descs + pfq_batch_len;
 		staging->opened = jiffies;
-		staging->kept_from_host = &this_cpu_ptr(capdev->cpu)->kept_from_host;
+		staging->counted = 0;
 		pfq_batch_init(&staging->batch, capdev, rxq->queue_index);
 		ether_addr_copy(staging->address, capdev->dev->dev_addr);
 		staging->source.queue = rxq->queue_index;
@@ -254,6 +262,7 @@ static noinline bool deliver_in_place(struct staging *staging, struct xdp_buff *
 	staging->plain_end = min(staging->plain_end, staging->end);
 	staging->undelivered = staging->descs;
 	staging->next = staging->descs;
+	staging->counted = 0;
 	spin_unlock(&staging->lock);
 	rcu_read_unlock();
 	return withheld;
@@ -333,6 +342,7 @@ static noinline int receive_with_care(struct xdp_buff *xdp, struct staging *stag
 	const u8 *head = xdp->data;
 	struct pfq_capdev *capdev;
 	bool to_host;
+	size_t index;
 	u8 *slot;
 
 	/* Another CPU may have moved the device to the tap, which would capture the frame again. */
@@ -342,8 +352,10 @@ static noinline int receive_with_care(struct xdp_buff *xdp, struct staging *stag
 		return XDP_PASS;
 	capdev = staging->batch.capdev;
 	slot = slot_of(staging->next);
+	index = staging->next - staging->descs;
+	WRITE_ONCE(staging->counted, staging->counted | BIT_ULL(index));
 	if (staging->timed)
-		staging->times[staging->next - staging->descs] = ktime_get_real_ns();
+		staging->times[index] = ktime_get_real_ns();
 	/* mlx5 for one may leave even the Ethernet header in a fragment. */
 	if (xdp_buff_has_frags(xdp)) {
 		head = slot;
@@ -363,7 +375,7 @@ static noinline int receive_with_care(struct xdp_buff *xdp, struct staging *stag
 	if (to_host || staging->overdue || sample_is_due(capdev))
 		return pass(capdev, len);
 drop:
-	pfq_count(staging->kept_from_host, 1);
+	count_kept(capdev, 1);
 	return XDP_DROP;
 }
 
@@ -373,7 +385,6 @@ static noinline int receive_long(struct xdp_buff *xdp, struct staging *staging)
 
 	if (unlikely(len > SLOT_SIZE))
 		return receive_with_care(xdp, staging);
-	pfq_count(staging->kept_from_host, 1);
 	pfq_memcpy(slot_of(staging->next), xdp->data, len);
 	publish(staging, staging->next, len);
 	return XDP_DROP;
@@ -396,7 +407,6 @@ __bpf_kfunc int pfq_xdp_receive(struct xdp_md *ctx)
 		return receive_long(xdp, staging);
 	pfq_copy_short(slot_of(d), data, len);
 	publish(staging, d, len);
-	pfq_count(staging->kept_from_host, 1);
 	return XDP_DROP;
 }
 
