@@ -154,6 +154,7 @@ static noinline u8 *write_records(struct pfq_target *target, const struct pfq_de
 		struct record *record = (struct record *)at;
 		size_t caplen = target->caplens[i], len = frame->len;
 
+		OPTIMIZER_HIDE_VAR(caplen);	/* or the compiler would keep it in both widths */
 		record->time_ns = time;
 		/* Plain stores would be merged, at twice the cost. */
 		WRITE_ONCE(record->caplen, caplen);

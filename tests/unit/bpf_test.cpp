@@ -104,7 +104,7 @@ TEST(Bpf, RandomFiltersGiveWhatLibpcapGivesOnWholeAndSplitFrames)
 
 	for (int i = 0; i < 20000; i++) {
 		const std::vector<bpf_insn> insns = random_filter(random);
-		pfq_desc desc{ pfq_flat_frame(bytes.data(), bytes.size(), 1000) };
+		pfq_desc desc{ .frame = pfq_flat_frame(bytes.data(), bytes.size(), 1000) };
 		pfq_frame &frame = desc.frame;
 		pfq_flat_owner owner{ bytes.data() };
 		pfq_bpf_cuts cuts{};

@@ -361,7 +361,8 @@ TEST(Encapsulations, TsharkFindsTheSameInnermostAddressesAndPorts)
 		PcapWriter file(path, max_file_snaplen);
 		const auto add = [&](const Tunnel &wrapping, const Layer &packet) {
 			const Bytes frame = ether(packet);
-			pfq_desc d{ pfq_flat_frame(frame.data(), frame.size(), frame.size()) };
+			pfq_desc d{ .frame = pfq_flat_frame(frame.data(), frame.size(),
+							    frame.size()) };
 			const pfq_headers *h = pfq_parse_one(&d, true);
 			std::array<char, INET6_ADDRSTRLEN> text{};
 			std::string seen;

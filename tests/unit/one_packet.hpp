@@ -36,7 +36,7 @@ public:
 	{
 		unsigned pc = 0;
 
-		d_ = { frame };
+		d_ = { .frame = frame };
 		pfq_parse_outer(&d_, 1, &m_->parsed);
 		pfq_parse_tunnels(&d_, &m_->parsed, pfq_ports_of(m_->program));
 		d_.h = d_.layers;

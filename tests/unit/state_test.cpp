@@ -245,7 +245,7 @@ TEST(State, DedupKeepsACopyOfEachFragmentInsideATunnelOrOut)
 // What makes two frames twins, found without the engine's digest.
 Bytes identity_of(Bytes frame)
 {
-	pfq_desc desc{ pfq_flat_frame(frame.data(), frame.size(), frame.size()) };
+	pfq_desc desc{ .frame = pfq_flat_frame(frame.data(), frame.size(), frame.size()) };
 	const pfq_headers &h = *pfq_parse_one(&desc, false);
 
 	if ((h.has & PFQ_HAS_ADDRS) == 0)

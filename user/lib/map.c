@@ -71,7 +71,8 @@ int pfq_get_map_stats(const struct pfq_socket *socket, int group, unsigned int i
 
 int pfq_frame_key(const void *frame, size_t len, unsigned int flags, struct pfq_map_key *key)
 {
-	struct pfq_desc desc = { pfq_flat_frame(frame, pfq_saturate(len), pfq_saturate(len)) };
+	struct pfq_desc desc = { .frame = pfq_flat_frame(frame, pfq_saturate(len),
+							 pfq_saturate(len)) };
 	struct pfq_flow flow;
 
 	if (flags & ~PFQ_FRAME_INNER)

@@ -42,21 +42,21 @@ struct pfq_verdict {
 	u32 snap;		/* the most bytes to deliver */
 };
 
+/* What most packets use is at the two ends, so it shares cache lines with the neighbours'. */
 struct pfq_desc {
+	/* The parser fills these once, for all groups. */
+	struct pfq_headers layers[1 + PFQ_MAX_TUNNELS];
+	u8 bounce[PFQ_MAX_PEEK];
+	u16 crc;
+	u32 datagrams;		/* only set in a fragment: a bit for the id in each such layer */
+	const struct pfq_headers *innermost;	/* only set in a tunnel */
+
 	struct pfq_frame frame;
 
 	/* These belong to the group that is running. */
 	struct pfq_verdict verdict;
 	u64 value;				/* of the last property */
 	const struct pfq_headers *h;		/* the layer that functions look at */
-
-	/* The parser fills these once, for all groups. */
-	const struct pfq_headers *innermost;	/* only set in a tunnel */
-	struct pfq_headers layers[1 + PFQ_MAX_TUNNELS];
-	u32 datagrams;		/* only set in a fragment: a bit for the id in each such layer */
-
-	u16 crc;
-	u8 bounce[PFQ_MAX_PEEK];
 };
 
 /* The first @count packets, from 1 to 64. */

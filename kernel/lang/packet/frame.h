@@ -55,7 +55,7 @@ static inline bool pfq_is_short(size_t len)
 	return len - (PFQ_COPY_BLOCK + 1) < PFQ_COPY_INLINE - PFQ_COPY_BLOCK;
 }
 
-/* The first block overlaps the next, so no length needs a byte loop. */
+/* Only if pfq_is_short(). The first block overlaps the next, so no length needs a byte loop. */
 static __always_inline void pfq_copy_short(u8 *to, const u8 *from, size_t len)
 {
 	/* The offset of the byte before each block, so that the loop tests only a sign. */

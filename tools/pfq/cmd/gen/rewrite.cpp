@@ -38,7 +38,7 @@ void rewrite_addresses(std::span<std::uint8_t> frame, std::uint64_t round)
 {
 	const auto size = static_cast<std::uint32_t>(frame.size());
 	const auto change = static_cast<std::uint32_t>(round % modulus);
-	pfq_desc desc{ pfq_flat_frame(frame.data(), size, size) };
+	pfq_desc desc{ .frame = pfq_flat_frame(frame.data(), size, size) };
 
 	if (change == 0)
 		return;

@@ -121,7 +121,7 @@ pfq_payload print_tunnel(pfq_desc &d, const pfq_headers &h, const pfq_tunnel_por
 void print_layers(const pfq_frame &frame, const pfq_tunnel_ports *ports)
 {
 	pfq_payload at = pfq_payload_raw(0, htons(PFQ_ETH_BRIDGED));
-	pfq_desc d{ frame };
+	pfq_desc d{ .frame = frame };
 	pfq_parsed parsed{};
 	pfq_headers quoted{};
 
