@@ -57,7 +57,7 @@ target_compile_options(pfq-internal PUBLIC "SHELL:-iquote ${kernel}" "SHELL:-iqu
 target_compile_options(pfq-internal PUBLIC $<$<COMPILE_LANGUAGE:C>:-fno-strict-aliasing -fno-semantic-interposition>)
 # As in kernel/Kbuild, so that the native benchmarks time the module's branches.
 target_compile_options(pfq-internal PUBLIC
-	$<$<COMPILE_LANG_AND_ID:C,GNU>:-fno-if-conversion --param=logical-op-non-short-circuit=0 -fno-tree-vectorize>)
+	$<$<COMPILE_LANG_AND_ID:C,GNU>:-fno-if-conversion --param=logical-op-non-short-circuit=0>)
 target_include_directories(pfq-internal PUBLIC lib/idioms)
 target_link_libraries(pfq-internal PUBLIC pfq-headers PkgConfig::pcap PkgConfig::bpf)
 
