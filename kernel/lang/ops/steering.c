@@ -134,6 +134,14 @@ static noinline u64 hash_following(struct pfq_machine *m, struct pfq_desc *d,
 	return fall_back(m, d, key, h);
 }
 
+static __always_inline u64 hash_flow(struct pfq_machine *m, struct pfq_desc *d,
+				     const struct pfq_key *key)
+{
+	if (likely(d->h->has & PFQ_WHOLE_WITH_PORTS))
+		return pfq_hash_flow(key, d->h, U16_MAX);
+	return hash_following(m, d, key, PFQ_key_5tuple);
+}
+
 /* Whole packets with ports are hashed first, in a loop that calls nothing. */
 PFQ_DEFINE_BATCH(steer_flow)
 {
@@ -167,7 +175,7 @@ PFQ_DEFINE(steer_key)
 /* Scrambled, or the flows that pass would all be steered to a few members. */
 PFQ_DEFINE(sample)
 {
-	u64 hash = hash_following(m, d, KEY, PFQ_key_5tuple);
+	u64 hash = hash_flow(m, d, KEY);
 
 	return (u32)pfq_scramble(hash) % insn->arg[0] == 0;
 }
@@ -178,7 +186,7 @@ PFQ_DEFINE(sample)
  */
 PFQ_DEFINE(share)
 {
-	u64 state = hash_following(m, d, &m->shared->share_key, PFQ_key_5tuple), owner, next = 0;
+	u64 state = hash_flow(m, d, &m->shared->share_key), owner, next = 0;
 
 	do {
 		owner = next;
