@@ -373,9 +373,12 @@ static __always_inline bool gtp_fills_udp(struct pfq_cursor *c, size_t udp)
 	       PFQ_UDP_HEADER + PFQ_GTP_HEADER;
 }
 
-static __always_inline bool has_hint(const struct walk *w, enum pfq_side side)
+/* For a UDP packet. The ports' low bytes are enough to rule out most that are no tunnel. */
+static __always_inline bool has_hint(const struct walk *w)
 {
-	return w->ports->hints[((const u8 *)&w->h->ports[side])[1]];
+	const u8 *ports = (const u8 *)w->h->ports;
+
+	return w->ports->hints[ports[3]] || w->ports->hints[ports[1]];
 }
 
 /*
@@ -396,7 +399,7 @@ static __always_inline struct pfq_payload tunnel_payload(struct walk *w)
 			return PFQ_PAYLOAD(offset + 8, PFQ_ETH_BRIDGED);
 		if (PFQ_IS(port, PFQ_GTP_USER_PORT) && likely(gtp_fills_udp(&w->c, h->transport)))
 			return pfq_in_gtp(&w->c, offset);
-		if (!has_hint(w, PFQ_DST) && !has_hint(w, PFQ_SRC))
+		if (!has_hint(w))
 			return PFQ_NOTHING;
 		if (PFQ_IS(port, PORT_VXLAN_LINUX) && is_plain_vxlan(&w->c, offset))
 			return PFQ_PAYLOAD(offset + 8, PFQ_ETH_BRIDGED);
@@ -464,10 +467,10 @@ static u64 parse_inside(struct pfq_desc *descs, struct pfq_parsed *parsed,
 			continue;
 		w.packet = BIT_ULL(i);
 		kind = parse_layer(&w);
-		if (unlikely(kind == MAY_BE_TUNNEL))
-			deeper |= w.packet;
-		else if (unlikely(kind == NOT_IP) && !is_frame(d, w.h))
+		if (unlikely(kind == NOT_IP) && !is_frame(d, w.h))
 			continue;
+		if (unlikely(kind == MAY_BE_TUNNEL) && (w.h->proto != PFQ_IP_UDP || has_hint(&w)))
+			deeper |= w.packet;
 		d->innermost = w.h;
 		entered |= w.packet;
 	}
