@@ -40,7 +40,7 @@ struct staging {
 	struct pfq_desc *plain_end;	/* @end, or @descs if frames need more than a copy */
 	u8 address[ETH_ALEN + 2] __aligned(8);	/* the device's, padded for a 64-bit load */
 	u64 consumers;
-	u64 counted;			/* frames that receive_with_care() counts, if it drops them */
+	u64 counted;	/* by receive_with_care(), which sets a frame's bit before publish() */
 	unsigned long opened;			/* in jiffies */
 	bool timed, overdue;
 	bool host_waits;			/* for the engine, before it gets a frame */

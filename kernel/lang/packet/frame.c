@@ -15,7 +15,7 @@ void pfq_frame_copy(const struct pfq_frame *frame, u32 offset, u8 *to, u32 len)
 
 uintptr_t pfq_gather(struct pfq_desc *d, u64 offset, u32 len)
 {
-	if (offset + len > d->frame.caplen)
+	if (offset + len > d->frame.caplen || len > sizeof(d->bounce))
 		return 0;
 	pfq_frame_copy(&d->frame, offset, d->bounce, len);
 	return (uintptr_t)d->bounce - offset;

@@ -125,12 +125,14 @@ void CallFeed::add_sip(CallEvent event, pfq_desc &desc, const pfq_headers &layer
 	const std::size_t wanted = payload_size(desc, layer, start);
 	const std::uint64_t time_ns = event.time_ns;
 
-	for (const pfq_headers *around = &layer;
-	     wanted > event.payload.size() && around >= desc.layers; around--) {
-		if ((around->has & PFQ_FIRST_FRAGMENT) == 0)
+	for (auto depth = &layer - desc.layers; wanted > event.payload.size() && depth >= 0;
+	     depth--) {
+		const pfq_headers &around = desc.layers[depth];
+
+		if ((around.has & PFQ_FIRST_FRAGMENT) == 0)
 			continue;
 
-		Pieces &pieces = pieces_of(*around, time_ns);
+		Pieces &pieces = pieces_of(around, time_ns);
 
 		pieces.first = std::move(event);
 		pieces.wanted = wanted;
