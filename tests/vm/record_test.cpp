@@ -2,6 +2,8 @@
 // pfq record on a live link, and on ext4 on the guest's disk.
 #include <linux/fs.h>
 
+#include <fstream>
+#include <set>
 #include <thread>
 
 #include "recordings.hpp"
@@ -180,6 +182,41 @@ TEST_F(Recording, ASmallDiskNeverFillsAndIsReadWhileFilesGo)
 	EXPECT_GT(std::filesystem::space(disk).available, 150'000U);
 	EXPECT_GT(listing(folder).at("bytes").as_int64(), 4'000'000);
 	EXPECT_EQ(recorded().back(), all.back());
+}
+
+TEST_F(Recording, DeletedFilesThatAReaderHoldsOpenDoNotEndIt)
+{
+	const std::vector<Bytes> all = replay(24000);
+	std::set<std::filesystem::path> files;
+	std::vector<std::ifstream> held;
+
+	make_disk("12M");
+
+	Running record(recorder("--buffer 64M --file-size 1M"));
+
+	for (auto part = all.begin(); part != all.end(); part += 3000) {
+		feed({ part, part + 3000 });
+		if (part != all.begin() + 3000)
+			continue;
+		ASSERT_TRUE(soon([&] {
+			return record.out().find("\"written\":6000") != std::string::npos;
+		}));
+		for (const auto &entry : std::filesystem::directory_iterator(folder))
+			if (entry.path().extension() == ".pcap")
+				files.insert(entry.path());
+		ASSERT_GE(files.size(), 4U);
+		held = std::vector<std::ifstream>(files.begin(), std::next(files.begin(), 3));
+	}
+
+	const Result result = record.stop(SIGTERM);
+
+	EXPECT_EQ(result.status, 0) << result.err;
+	EXPECT_EQ(last_json_line(result.out).at("written"), 24000);
+
+	const std::vector<Bytes> kept = recorded();
+
+	EXPECT_GT(kept.size(), 2000U);
+	EXPECT_TRUE(kept == std::vector(all.end() - std::ssize(kept), all.end()));
 }
 
 TEST_F(Recording, DisksOfUnequalSizeBothFillAndKeepTheNewestPackets)

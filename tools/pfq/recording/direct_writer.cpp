@@ -83,7 +83,7 @@ void DirectWriter::append(std::uint64_t offset, RawBytes bytes,
 
 		if (result == -EINVAL)
 			close();
-		else if (result < 0)
+		else if (result < 0 && result != -ENOSPC) // the write below may make room
 			file_->fail("write", static_cast<int>(-result));
 		done = head + std::max<ssize_t>(result, 0);
 	} else {

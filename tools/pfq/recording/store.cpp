@@ -173,6 +173,26 @@ void Store::obey_keep()
 		remove(oldest_closed(nullptr));
 }
 
+// Returns the file's size, or nothing if the disk has no closed file.
+std::optional<std::uint64_t> Store::delete_oldest(Disk &disk)
+{
+	const auto oldest = oldest_closed(&disk);
+
+	if (oldest == entries_.end())
+		return {};
+
+	const std::uint64_t size = size_with_parts(oldest->second.path);
+
+	if (const Extent &lost = oldest->second.extent;
+	    oldest != oldest_closed(nullptr) && lost.packets != 0)
+		gaps_.push_back(
+			{ lost.first_ns, lost.last_ns, "deleted from a full disk", lost.packets });
+	remove(oldest);
+	deleted_++;
+	disk.expected_until = Clock::now() + time_to_free;
+	return size;
+}
+
 void Store::free_space(const Place &place, std::uint64_t bytes)
 {
 	const Folder::Space space = place.folder.space();
@@ -184,18 +204,12 @@ void Store::free_space(const Place &place, std::uint64_t bytes)
 	// What is expected does not count once the disk is really about to fill.
 	if (Clock::now() < disk.expected_until && available >= disk.reserve / 2 + bytes)
 		available = std::max(available, disk.expected);
-	for (; available < disk.reserve + bytes; deleted_++) {
-		const auto oldest = oldest_closed(&disk);
+	while (available < disk.reserve + bytes) {
+		const auto freed = delete_oldest(disk);
 
-		if (oldest == entries_.end())
+		if (!freed)
 			throw too_full(place.folder.path(), disk.reserve);
-		if (const Extent &lost = oldest->second.extent;
-		    oldest != oldest_closed(nullptr) && lost.packets != 0)
-			gaps_.push_back({ lost.first_ns, lost.last_ns, "deleted from a full disk",
-					  lost.packets });
-		available += size_with_parts(oldest->second.path);
-		remove(oldest);
-		disk.expected_until = Clock::now() + time_to_free;
+		available += *freed;
 	}
 	disk.expected = available - bytes;
 }
@@ -237,8 +251,15 @@ Store::NewFile Store::create(std::uint64_t serial, std::uint64_t time_ns)
 	guard.unlock();
 	file.pcap.lock();
 	file.index = File(index_path(path), O_WRONLY | O_CREAT | O_NOFOLLOW);
-	for (const File *part : { &file.pcap, &file.index })
+	for (File *part : { &file.pcap, &file.index }) {
 		fchmod(part->fd(), limits_.mode);
+		// A deleted file keeps its room for as long as a reader has it open.
+		part->on_full_disk([this, disk = place.disk] {
+			const std::scoped_lock deleting(lock_);
+
+			return delete_oldest(*disk).has_value();
+		});
+	}
 	place.folder.sync();
 	return file;
 }

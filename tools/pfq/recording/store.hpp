@@ -104,6 +104,7 @@ private:
 	void resize(Entry &entry, std::uint64_t size);
 	Entries::iterator remove(Entries::iterator entry);
 	Entries::iterator oldest_closed(const Disk *disk);
+	std::optional<std::uint64_t> delete_oldest(Disk &disk);
 	void free_space(const Place &place, std::uint64_t bytes);
 	void obey_keep();
 

@@ -30,6 +30,7 @@ File &File::operator=(File &&other) noexcept
 {
 	std::swap(path_, other.path_);
 	std::swap(fd_, other.fd_);
+	std::swap(make_room_, other.make_room_);
 	return *this;
 }
 
@@ -73,8 +74,13 @@ void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes, int 
 		const iovec piece{ const_cast<std::byte *>(bytes.data()), bytes.size() };
 		const ssize_t size = TEMP_FAILURE_RETRY(pwritev2(fd_, &piece, 1, offset, flags));
 
-		if (size < 0)
-			fail("write");
+		if (size < 0) {
+			const int error = errno;
+
+			if (error != ENOSPC || !make_room_ || !make_room_())
+				fail("write", error);
+			continue;
+		}
 		offset += size;
 		bytes = bytes.subspan(size);
 	}

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <utility>
 
@@ -33,6 +34,9 @@ public:
 	std::size_t read_at(std::uint64_t offset,
 			    std::span<std::byte> to) const; // NOLINT(modernize-use-nodiscard)
 
+	// On a full disk, write_at() then calls this, and tries again as long as it returns true.
+	void on_full_disk(std::function<bool()> make_room) { make_room_ = std::move(make_room); }
+
 	// With the flags of pwritev2(2).
 	void write_at(std::uint64_t offset, std::span<const std::byte> bytes, int flags = 0) const;
 	void truncate(std::uint64_t size) const;
@@ -48,6 +52,7 @@ public:
 private:
 	std::filesystem::path path_;
 	int fd_ = -1;
+	std::function<bool()> make_room_;
 };
 
 template <typename T>
