@@ -412,6 +412,12 @@ TEST_F(PcapPrograms, TcpdumpsAppArmorProfileNeedsTheShippedRules)
 	EXPECT_THAT(run(tcpdump).err, HasSubstr("AppArmor"));
 	EXPECT_THAT(run("timeout 60 pfq exec -- tcpdump -i near").err,
 		    HasSubstr("without PFQ: its AppArmor profile keeps the layer out"));
+	// The profile lets it read what is there, but not run it.
+	EXPECT_THAT(run("unshare -m sh -c 'cd " PFQ_OUTPUT " && mount -t tmpfs none /var/tmp && "
+			"cp -P --parents bin/pfq lib/*.so* /var/tmp && "
+			"timeout 60 /var/tmp/bin/pfq exec -- tcpdump -i near'")
+			    .err,
+		    HasSubstr("without PFQ: its AppArmor profile keeps the layer out"));
 	sh("cp " + rules + " " + local + " && " + parser + "--replace" + profile);
 	EXPECT_THAT(run(tcpdump).out, HasSubstr("ret"));
 	sh(parser + "--remove" + profile + " && umount /sys/kernel/security");

@@ -15,6 +15,7 @@
 #include <csignal>
 #include <filesystem>
 #include <iostream>
+#include <sstream>
 
 #include "host/machine.hpp"
 #include "host/proc_table.hpp"
@@ -96,6 +97,17 @@ bool has_in(pid_t pid, const std::string &file, const std::string &text)
 	return process_file(pid, file).find(text) != std::string::npos;
 }
 
+// A loader that may read the library but not run it leaves it mapped as data.
+bool has_layer(pid_t pid)
+{
+	std::istringstream maps(process_file(pid, "maps"));
+
+	for (std::string line; std::getline(maps, line);)
+		if (boost::contains(line, " r-xp ") && boost::contains(line, "libpcap-pfq"))
+			return true;
+	return false;
+}
+
 // Nothing, if the process has the layer and the setting that sends its captures there.
 std::string why_no_layer(pid_t pid)
 {
@@ -103,7 +115,7 @@ std::string why_no_layer(pid_t pid)
 
 	if (!open_files_of(pid))
 		return privileged_cause;
-	if (has_in(pid, "maps", "libpcap-pfq"))
+	if (has_layer(pid))
 		return has_in(pid, "environ", "PCAP_DRIVER=") ? "" : cleared_cause;
 	if (gains_privileges("/proc/" + std::to_string(pid) + "/exe"))
 		return privileged_cause;
